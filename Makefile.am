@@ -1,0 +1,14 @@
+ACLOCAL_AMFLAGS = -I m4
+
+AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/include -I$(srcdir)/src
+AM_CFLAGS = -std=gnu11 -fvisibility=hidden -ftls-model=initial-exec -Wall -Wextra -Wshadow -Wvla $(WERROR)
+
+include_HEADERS = include/blaslift.h
+lib_LTLIBRARIES =
+noinst_LTLIBRARIES =
+noinst_PROGRAMS =
+EXTRA_DIST = LICENSE README.md CHANGELOG.md autogen.sh docs examples scripts
+
+include src/Makefile.inc
+include bench/Makefile.inc
+include tests/Makefile.inc

@@ -1,0 +1,34 @@
+AC_PREREQ([2.69])
+AC_INIT([blaslift], [0.1.0])
+AC_CONFIG_SRCDIR([src/call/routines.def])
+AC_CONFIG_AUX_DIR([build-aux])
+AC_CONFIG_MACRO_DIR([m4])
+AM_INIT_AUTOMAKE([1.16 foreign subdir-objects tar-ustar -Wall -Wno-portability])
+AM_SILENT_RULES([yes])
+
+AC_PROG_CC
+AM_PROG_AS
+AM_PROG_AR
+LT_INIT([disable-static pic-only])
+
+AS_CASE([$host], [x86_64-*linux-gnu | aarch64-*linux-gnu | x86_64-*-linux | aarch64-*-linux], [],
+        [AC_MSG_ERROR([blaslift runs on x86-64 and AArch64 Linux with glibc, not on $host])])
+
+# Both are part of libc from glibc 2.34 on.
+AC_SEARCH_LIBS([dlopen], [dl])
+AC_SEARCH_LIBS([pthread_create], [pthread])
+
+AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as errors])])
+AS_IF([test "x$enable_werror" = xyes], [AC_SUBST([WERROR], [-Werror])])
+
+# The rest is for the tests alone.
+AC_CHECK_HEADER([check.h], [have_check=yes])
+AM_CONDITIONAL([HAVE_CHECK], [test "x$have_check" = xyes])
+AC_CHECK_TOOL([PKG_CONFIG], [pkg-config], [false])
+AC_ARG_VAR([CHECK_LIBS], [linker flags for the Check test framework])
+: "${CHECK_LIBS=$($PKG_CONFIG --libs check 2>/dev/null)}"
+AC_ARG_VAR([NETLIB_BLAS], [the path of Netlib's BLAS, with which the simulated GPU computes])
+: "${NETLIB_BLAS=/usr/lib/$host_cpu-linux-gnu/blas/libblas.so.3}"
+
+AC_CONFIG_FILES([Makefile])
+AC_OUTPUT

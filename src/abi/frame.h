@@ -1,0 +1,29 @@
+/* A call as it arrived in registers and on the stack. */
+#pragma once
+
+#include "abi/layout.h"
+#include "call/call.h"
+
+#include <stddef.h>
+
+union word {
+    int64_t integer;
+    void *pointer;
+};
+
+struct frame {
+    union scalar vectors[8];
+    union word words[8];
+    union word spare; /* rax or x8, which a function that is not BLAS may be reading. */
+    const union word *stack;
+    const void *return_address;
+};
+
+_Static_assert(offsetof(struct frame, vectors) == FRAME_VECTORS && offsetof(struct frame, words) == FRAME_WORDS &&
+                   offsetof(struct frame, spare) == FRAME_SPARE && offsetof(struct frame, stack) == FRAME_STACK &&
+                   offsetof(struct frame, return_address) == FRAME_RETURN_ADDRESS && sizeof(struct frame) == FRAME_SIZE,
+               "layout.h describes struct frame");
+
+/* Reads the routine's arguments, valid or not, and never a hidden string length. */
+void frame_decode(const struct frame *frame, const struct routine *routine, struct convention convention,
+                  struct call *call);

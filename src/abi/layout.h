@@ -1,0 +1,22 @@
+/* Offsets that the assembly and the C structures agree on. frame.h and binding.h assert them. */
+#pragma once
+
+#define BINDING_CALLERS_START 0
+#define BINDING_CALLERS_LENGTH 8
+#define BINDING_TARGET 16
+#define BINDING_NEXT 24
+#define BINDING_DIRECT 32
+#define BINDING_SMALL_VOLUME 40
+
+#define FRAME_VECTORS 0
+#define FRAME_WORDS 128
+#define FRAME_SPARE 192
+#define FRAME_STACK 200
+#define FRAME_RETURN_ADDRESS 208
+#define FRAME_SIZE 224
+
+#if defined(__x86_64__)
+#define ARGUMENT_REGISTERS 6
+#else
+#define ARGUMENT_REGISTERS 8
+#endif

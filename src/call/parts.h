@@ -1,0 +1,36 @@
+/* Cuts a valid, column-major level-3 call into smaller calls that add up to it. The GPU's tiles, the CPU's share after
+ * a fault, and the pieces of a call too large for a device or for 32 bits are all made here. */
+#pragma once
+
+#include "call/call.h"
+
+/* Where a part's operand starts within the operands of the whole call. */
+struct place {
+    enum role role;
+    int64_t row, column;
+};
+
+struct part {
+    struct call call;
+    struct place places[ROLE_COUNT];
+};
+
+enum { MOST_PARTS = 2 };
+
+/* To be run in order. */
+struct parts {
+    int count;
+    struct part part[MOST_PARTS];
+};
+
+/* A range of the inner dimension, k. */
+struct slice {
+    int64_t start, length;
+};
+
+/* Appends the parts that add one slice of the sum to one block of the output. The slice that starts at 0 applies
+ * beta, so it must run first. */
+void parts_add(struct parts *parts, const struct call *call, struct block block, struct slice slice);
+
+/* Sets parts to the call cut in two across its largest size, which must be above 1. */
+void parts_halve(struct parts *parts, const struct call *call);

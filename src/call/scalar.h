@@ -1,0 +1,25 @@
+/* alpha and beta, in the element type of their call. */
+#pragma once
+
+#include "call/routine.h"
+
+/* Real and imaginary part; the second is zero in a real scalar. cuBLAS reads complex scalars 16 bytes at a time. */
+union scalar {
+    _Alignas(16) float f32[2];
+    double f64[2];
+    uint32_t bits32[2];
+    uint64_t bits64[2];
+};
+
+static inline union scalar scalar_one(enum type type)
+{
+    return type_is_double(type) ? (union scalar){.f64 = {1}} : (union scalar){.f32 = {1}};
+}
+
+/* Looks at bits, since comparing a signalling NaN would raise a flag. */
+static inline bool scalar_is_zero(const union scalar *scalar, enum type type)
+{
+    if (type_is_double(type))
+        return (scalar->bits64[0] | scalar->bits64[1]) << 1 == 0;
+    return (scalar->bits32[0] | scalar->bits32[1]) << 1 == 0;
+}

@@ -1,0 +1,86 @@
+#include "fallback/chosen.h"
+
+#include "fallback/objects.h"
+#include "support/message.h"
+#include "support/numbers.h"
+#include "support/settings.h"
+
+#include <dlfcn.h>
+#include <stdatomic.h>
+#include <stddef.h>
+
+/* In order of preference. Never libblas.so.3, which may be blaslift. */
+static const struct {
+    enum cpu_choice choice;
+    const char *soname;
+} known_libraries[] = {
+    {CPU_OPENBLAS, "libopenblas.so.0"}, {CPU_OPENBLAS, "libopenblas64.so.0"}, {CPU_OPENBLAS, "libopenblas64_.so.0"},
+    {CPU_BLIS, "libblis.so.4"},         {CPU_BLIS, "libblis-mt.so.4"},        {CPU_BLIS, "libblis.so.3"},
+    {CPU_MKL, "libmkl_rt.so.3"},        {CPU_MKL, "libmkl_rt.so.2"},          {CPU_MKL, "libmkl_rt.so.1"},
+    {CPU_MKL, "libmkl_rt.so"},
+};
+
+static bool has_blas(void *handle)
+{
+    for (int routine = 0; routine < ROUTINE_COUNT; routine++)
+        for (int spelling = 0; spelling < SPELLING_COUNT; spelling++)
+            if (spelling != SPELLING_BARE && foreign_symbol(handle, routine_symbol(&routines[routine], spelling).text))
+                return true;
+    return false;
+}
+
+/* Under its own name and without RTLD_DEEPBIND, so that threadpoolctl and the sanitizers keep working. */
+static const struct library *load(const char *file, const char **problem)
+{
+    void *handle = dlopen(file, RTLD_LAZY | RTLD_LOCAL);
+    if (!handle) {
+        *problem = dlerror();
+        return NULL;
+    }
+    if (!has_blas(handle)) {
+        *problem = "it is blaslift itself, or no BLAS library";
+        return NULL;
+    }
+    *problem = "out of memory";
+    return library_from_handle(handle);
+}
+
+static const struct library *load_known(enum cpu_choice choice, const char **problem)
+{
+    const struct library *library = NULL;
+    for (int i = 0; i < COUNT_OF(known_libraries) && !library; i++)
+        if (choice == CPU_AUTO || choice == known_libraries[i].choice)
+            library = load(known_libraries[i].soname, problem);
+    *problem = "it is not on the library path";
+    return library;
+}
+
+/* Racing threads each search and agree. A lock here could deadlock with the loader's. */
+struct answer {
+    _Atomic(const struct library *) library;
+    atomic_bool known;
+};
+
+const struct library *library_configured(void)
+{
+    static struct answer answer;
+    const struct settings *chosen = settings();
+    if (chosen->cpu == CPU_AUTO || answer.known)
+        return answer.library;
+    const char *problem = NULL;
+    answer.library = chosen->cpu == CPU_PATH ? load(chosen->cpu_path, &problem) : load_known(chosen->cpu, &problem);
+    if (!atomic_exchange(&answer.known, true) && !answer.library)
+        message("cannot use BLASLIFT_CPU=\"%.200s\": %s; using the default", chosen->cpu_path, problem);
+    return answer.library;
+}
+
+const struct library *library_installed(void)
+{
+    static struct answer answer;
+    if (!answer.known) {
+        const char *problem = NULL;
+        answer.library = load_known(CPU_AUTO, &problem);
+        answer.known = true;
+    }
+    return answer.library;
+}

@@ -1,0 +1,8 @@
+/* Turns a call record back into arguments. */
+#pragma once
+
+#include "call/call.h"
+
+/* Calls a BLAS function, passing hidden string lengths. The call's integers must fit the convention, and a row-major
+ * call needs a CBLAS function. */
+void invoke(const void *function, struct convention convention, const struct call *call);

@@ -1,0 +1,86 @@
+#include "fallback/library.h"
+
+#include "fallback/objects.h"
+#include "support/numbers.h"
+
+#include <dlfcn.h>
+#include <link.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+
+static _Atomic(const struct library *) libraries;
+static _Thread_local bool probing;
+
+/* A 32-bit library reads this length as 3 and finds the second element. A 64-bit one reads a negative length, for
+ * which i?amax returns 0 with no error. */
+static bool probe_wide(void *handle)
+{
+    const int64_t length = 3 - (INT64_C(1) << 32);
+    const int64_t increment = 1;
+    const double x[] = {1, 2, 1};
+    int32_t (*fortran)(const int64_t *, const double *, const int64_t *) = foreign_symbol(handle, "idamax_");
+    if (fortran)
+        return fortran(&length, x, &increment) == 0;
+    int32_t (*cblas)(int64_t, const double *, int64_t) = foreign_symbol(handle, "cblas_idamax");
+    return cblas && cblas(length, x, increment) != 1;
+}
+
+static int (*find_thread_query(void *handle))(void)
+{
+    static const char *const names[] = {
+        "openblas_get_num_threads",          "openblas_get_num_threads64_", "scipy_openblas_get_num_threads",
+        "scipy_openblas_get_num_threads64_", "MKL_Get_Max_Threads",         "bli_thread_get_num_threads",
+        "flexiblas_get_num_threads"};
+    void *query = NULL;
+    for (int i = 0; i < COUNT_OF(names) && !query; i++)
+        query = dlsym(handle, names[i]);
+    return query;
+}
+
+const struct library *library_from_handle(void *handle)
+{
+    for (const struct library *known = libraries; known; known = known->next)
+        if (known->handle == handle)
+            return known;
+
+    struct link_map *map = NULL;
+    struct library *library = dlinfo(handle, RTLD_DI_LINKMAP, &map) == 0 ? malloc(sizeof *library) : NULL;
+    if (!library)
+        return NULL;
+    *library = (struct library){.handle = handle, .path = map->l_name, .thread_query = find_thread_query(handle)};
+    probing = true;
+    library->convention.wide = probe_wide(handle);
+    probing = false;
+
+    /* Two threads may both get here; their records say the same. */
+    while (!atomic_compare_exchange_weak(&libraries, &library->next, library))
+        continue;
+    return library;
+}
+
+const struct library *library_at(const void *address)
+{
+    struct object object;
+    void *handle = object_at(address, &object) ? object_open(&object) : NULL;
+    return handle ? library_from_handle(handle) : NULL;
+}
+
+bool library_is_probing(void)
+{
+    return probing;
+}
+
+struct convention library_convention(const struct library *library, enum spelling spelling)
+{
+    const struct spelling_rule *rule = &spellings[spelling];
+    struct convention convention = library ? library->convention : (struct convention){0};
+    convention.cblas = rule->cblas;
+    if (rule->bits)
+        convention.wide = rule->bits == 64;
+    return convention;
+}
+
+int library_threads(const struct library *library)
+{
+    return library && library->thread_query ? (int)larger(library->thread_query(), 1) : 0;
+}

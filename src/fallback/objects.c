@@ -1,0 +1,216 @@
+#include "fallback/objects.h"
+
+#include <dlfcn.h>
+#include <link.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Tests run inside dl_iterate_phdr, where no object can be unloaded. They must not call dlopen or dlsym, which take
+ * the loader's locks in the other order. */
+struct search {
+    bool (*test)(const struct dl_phdr_info *info, const struct object *object, void *context);
+    void *context;
+    int first_position;
+    struct object object;
+};
+
+static int visit(struct dl_phdr_info *info, size_t size, void *data)
+{
+    (void)size;
+    struct search *search = data;
+    struct object *object = &search->object;
+    if (++object->position < search->first_position)
+        return 0;
+    object->start = UINTPTR_MAX;
+    object->end = 0;
+    for (const ElfW(Phdr) *header = info->dlpi_phdr; header < info->dlpi_phdr + info->dlpi_phnum; header++) {
+        if (header->p_type != PT_LOAD)
+            continue;
+        /* ELF lists loadable segments by ascending address. */
+        if (object->end == 0)
+            object->start = info->dlpi_addr + header->p_vaddr;
+        object->end = info->dlpi_addr + header->p_vaddr + header->p_memsz;
+    }
+    return search->test(info, object, search->context);
+}
+
+static bool find(struct search search, struct object *found)
+{
+    search.object.position = -1;
+    if (!dl_iterate_phdr(visit, &search))
+        return false;
+    *found = search.object;
+    return true;
+}
+
+static bool holds(const struct dl_phdr_info *info, const struct object *object, void *address)
+{
+    (void)info;
+    return object_holds(object, address);
+}
+
+bool object_at(const void *address, struct object *object)
+{
+    return find((struct search){.test = holds, .context = (void *)address}, object);
+}
+
+static const ElfW(Dyn) * dynamic_section(const struct dl_phdr_info *info)
+{
+    static const ElfW(Dyn) empty = {.d_tag = DT_NULL};
+    for (int i = 0; i < info->dlpi_phnum; i++)
+        if (info->dlpi_phdr[i].p_type == PT_DYNAMIC)
+            return (const void *)(info->dlpi_addr + info->dlpi_phdr[i].p_vaddr);
+    return &empty;
+}
+
+static const ElfW(Dyn) * next_tag(const ElfW(Dyn) * entry, ElfW(Sxword) tag)
+{
+    while (entry->d_tag != DT_NULL && entry->d_tag != tag)
+        entry++;
+    return entry->d_tag == tag ? entry : NULL;
+}
+
+static const void *dynamic_table(const struct dl_phdr_info *info, ElfW(Sxword) tag)
+{
+    const ElfW(Dyn) *entry = next_tag(dynamic_section(info), tag);
+    if (!entry)
+        return NULL;
+    /* The loader relocates these addresses in place, unless the section is read-only, as the vDSO's is. */
+    uintptr_t address = entry->d_un.d_ptr;
+    return (const void *)(address < info->dlpi_addr ? address + info->dlpi_addr : address);
+}
+
+struct names {
+    uintptr_t start;
+    char *path;
+    char *soname;
+};
+
+static bool copy_names(const struct dl_phdr_info *info, const struct object *object, void *context)
+{
+    struct names *names = context;
+    if (object->start != names->start)
+        return false;
+    const ElfW(Dyn) *soname = next_tag(dynamic_section(info), DT_SONAME);
+    names->path = strdup(info->dlpi_name);
+    names->soname =
+        strdup(soname ? (const char *)dynamic_table(info, DT_STRTAB) + soname->d_un.d_val : basename(info->dlpi_name));
+    return true;
+}
+
+/* The caller frees both. They are NULL if the object has gone. */
+static struct names names_of(struct object object)
+{
+    struct names names = {.start = object.start};
+    find((struct search){.test = copy_names, .context = &names}, &object);
+    return names;
+}
+
+void *object_open(const struct object *object)
+{
+    struct names names = names_of(*object);
+    void *handle = names.path ? dlopen(object->position == 0 ? NULL : names.path, RTLD_LAZY | RTLD_NOLOAD) : NULL;
+    free(names.path);
+    free(names.soname);
+    return handle;
+}
+
+bool object_defines(const void *address, const char *name)
+{
+    struct object object;
+    void *handle = object_at(address, &object) ? object_open(&object) : NULL;
+    if (!handle)
+        return false;
+    bool defines = object_holds(&object, dlsym(handle, name));
+    dlclose(handle);
+    return defines;
+}
+
+void *foreign_symbol(void *handle, const char *name)
+{
+    void *address = dlsym(handle, name);
+    return address && !object_defines(address, "blaslift_marker") ? address : NULL;
+}
+
+/* Every reference that the loader resolves has a relocation, in the first table or the second. */
+static bool imports(const struct dl_phdr_info *info, const struct object *object, void *name)
+{
+    (void)object;
+    static const ElfW(Sxword) tags[2][2] = {{DT_JMPREL, DT_PLTRELSZ}, {DT_RELA, DT_RELASZ}};
+    const ElfW(Sym) *symbols = dynamic_table(info, DT_SYMTAB);
+    const char *strings = dynamic_table(info, DT_STRTAB);
+    for (int table = 0; table < 2; table++) {
+        const ElfW(Rela) *relocations = dynamic_table(info, tags[table][0]);
+        const ElfW(Dyn) *size = next_tag(dynamic_section(info), tags[table][1]);
+        for (size_t i = 0; relocations && size && i < size->d_un.d_val / sizeof *relocations; i++) {
+            size_t symbol = ELF64_R_SYM(relocations[i].r_info);
+            if (symbol && strcmp(strings + symbols[symbol].st_name, name) == 0)
+                return true;
+        }
+    }
+    return false;
+}
+
+struct import {
+    uintptr_t start;
+    const char *name;
+};
+
+static bool is_importer(const struct dl_phdr_info *info, const struct object *object, void *context)
+{
+    const struct import *import = context;
+    return object->start == import->start && imports(info, object, (void *)import->name);
+}
+
+bool object_imports(const struct object *object, const char *name)
+{
+    struct import import = {object->start, name};
+    struct object found;
+    return find((struct search){.test = is_importer, .context = &import}, &found);
+}
+
+bool object_next_importer(const char *name, struct object *object)
+{
+    return find((struct search){.test = imports, .context = (void *)name, .first_position = object->position + 1},
+                object);
+}
+
+static bool needs(const struct dl_phdr_info *info, const struct object *object, void *soname)
+{
+    (void)object;
+    const char *strings = dynamic_table(info, DT_STRTAB);
+    for (const ElfW(Dyn) *entry = dynamic_section(info); (entry = next_tag(entry, DT_NEEDED)); entry++)
+        if (strcmp(basename(strings + entry->d_un.d_val), soname) == 0)
+            return true;
+    return false;
+}
+
+/* An object is loaded after the first one that needs it, so the root is reached by walking back. */
+struct object object_root(struct object object)
+{
+    for (;;) {
+        struct names names = names_of(object);
+        struct object parent;
+        bool has_parent = names.soname && find((struct search){.test = needs, .context = names.soname}, &parent) &&
+                          parent.position < object.position;
+        free(names.path);
+        free(names.soname);
+        if (!has_parent)
+            return object;
+        object = parent;
+    }
+}
+
+static int read_load_count(struct dl_phdr_info *info, size_t size, void *count)
+{
+    (void)size;
+    *(uint64_t *)count = info->dlpi_adds;
+    return 1;
+}
+
+uint64_t objects_loaded(void)
+{
+    uint64_t count = 0;
+    dl_iterate_phdr(read_load_count, &count);
+    return count;
+}

@@ -1,0 +1,100 @@
+#include "fallback/own.h"
+
+#include "fallback/chosen.h"
+
+#include <dlfcn.h>
+#include <unistd.h>
+
+struct caller caller_at(const void *return_address)
+{
+    struct caller caller = {0};
+    caller.in_object = object_at(return_address, &caller.object);
+    if (!caller.in_object) {
+        uintptr_t page = (uintptr_t)sysconf(_SC_PAGESIZE);
+        caller.start = (uintptr_t)return_address / page * page;
+        caller.end = caller.start + page;
+        return caller;
+    }
+    caller.start = caller.object.start;
+    caller.end = caller.object.end;
+    /* The program's own definitions outrank blaslift's, so its wrappers are never reached through blaslift. Calls
+     * out of a library that holds LAPACK are new calls. */
+    caller.is_cblas_wrapper = caller.object.position > 0 && object_defines(return_address, "cblas_dgemm") &&
+                              !object_defines(return_address, "dgetrf_") &&
+                              !object_defines(return_address, "blaslift_marker");
+    return caller;
+}
+
+static const void *look_up_in(struct object scope, const char *name)
+{
+    void *handle = object_open(&scope);
+    if (!handle)
+        return NULL;
+    const void *address = foreign_symbol(handle, name);
+    dlclose(handle);
+    return address;
+}
+
+static int position_of(const void *address)
+{
+    struct object object = {0};
+    object_at(address, &object);
+    return object.position;
+}
+
+/* The loader tries the global scope first, then the dependencies of the object's root. A global definition that
+ * arrived after the object and its local one came too late for it. */
+static const void *bound_by(const struct object *object, const char *name, const void *global)
+{
+    const void *local = look_up_in(object_root(*object), name);
+    if (!global || !local)
+        return global ? global : local;
+    int arrival = position_of(global);
+    return object->position < arrival && position_of(local) < arrival ? local : global;
+}
+
+static bool is_wide(const void *function)
+{
+    const struct library *library = library_at(function);
+    return library && library->convention.wide;
+}
+
+/* Where importers disagree, a 32-bit library is the one that serves them all. */
+static const void *guess(const char *name, const void *global)
+{
+    const void *best = NULL;
+    for (struct object importer = {.position = -1}; object_next_importer(name, &importer);) {
+        const void *function = bound_by(&importer, name, global);
+        if (function && (!best || (function != best && is_wide(best) && !is_wide(function))))
+            best = function;
+    }
+    return best ? best : global;
+}
+
+/* A wrapper that blaslift chose in place of the program's library must reach its own names, not the program's. */
+static bool is_stand_in(const struct caller *caller)
+{
+    return caller->is_cblas_wrapper && (library_is_probing() || library_configured());
+}
+
+struct own_function own_function(const struct caller *caller, const char *name)
+{
+    const void *global = foreign_symbol(RTLD_NEXT, name);
+    if (!caller->in_object || !object_imports(&caller->object, name))
+        return (struct own_function){.address = guess(name, global), .guessed = true};
+
+    const void *function = is_stand_in(caller) ? look_up_in(caller->object, name) : NULL;
+    if (!function)
+        function = bound_by(&caller->object, name, global);
+    if (function != global)
+        object_open(&caller->object);
+    return (struct own_function){.address = function};
+}
+
+const struct library *own_library_of(const struct caller *caller)
+{
+    const void *function = foreign_symbol(RTLD_NEXT, "dgemm_");
+    if (caller->in_object)
+        function = bound_by(&caller->object, "dgemm_", function);
+    return function ? library_at(function) : NULL;
+}

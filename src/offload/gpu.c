@@ -1,0 +1,141 @@
+#include "offload/gpu.h"
+
+#include <stdio.h>
+#include <sys/mman.h>
+
+#define HUGE_PAGE (2 * MIB)
+#define RING_BYTES (SLOTS * SLOT_BYTES)
+
+/* Left free for the vendor library's own workspace, and for other users of the device. */
+#define HEADROOM (256 * MIB)
+
+bool gpu_check(struct gpu *gpu, int status, const char *action)
+{
+    if (status == 0)
+        return true;
+    snprintf(gpu->problem, sizeof gpu->problem, "%s: %s", action, gpu->table->call.describe_error(status));
+    gpu->table->call.take_error();
+    return false;
+}
+
+bool gpu_enter(struct gpu *gpu, int *previous_device)
+{
+    const struct device_functions *call = &gpu->table->call;
+    return gpu_check(gpu, call->get_device(previous_device), "finding the current device") &&
+           gpu_check(gpu, call->set_device(gpu->device), "selecting the device");
+}
+
+void gpu_leave(struct gpu *gpu, int previous_device)
+{
+    if (previous_device != gpu->device)
+        gpu_check(gpu, gpu->table->call.set_device(previous_device), "restoring the current device");
+}
+
+static bool create_stream(struct gpu *gpu, device_stream *stream, device_event *events, int event_count)
+{
+    const struct device_table *table = gpu->table;
+    bool created =
+        gpu_check(gpu, table->call.create_stream(stream, table->value.independent_stream), "making a stream");
+    for (int i = 0; i < event_count && created; i++)
+        created = gpu_check(gpu, table->call.create_event(&events[i], table->value.untimed_event), "making an event");
+    return created;
+}
+
+/* Huge pages are quicker to pin and to copy through. A forked child gets none of them, since copy-on-write could
+ * move the parent away from the pages that the device reads. */
+static bool open_lane(struct gpu *gpu, struct lane *lane)
+{
+    char *memory = mmap(NULL, RING_BYTES + HUGE_PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (memory == MAP_FAILED) {
+        snprintf(gpu->problem, sizeof gpu->problem, "too little host memory");
+        return false;
+    }
+    lane->slots = memory + -(uintptr_t)memory % HUGE_PAGE;
+    madvise(lane->slots, RING_BYTES, MADV_HUGEPAGE);
+    madvise(lane->slots, RING_BYTES, MADV_DONTFORK);
+    if (gpu_check(gpu, gpu->table->call.pin(lane->slots, RING_BYTES, 0), "pinning memory"))
+        return create_stream(gpu, &lane->stream, lane->crossed, SLOTS);
+    munmap(memory, RING_BYTES + HUGE_PAGE);
+    return false;
+}
+
+static bool open_blas(struct gpu *gpu)
+{
+    int status = gpu->table->call.create_blas(&gpu->blas);
+    if (status == 0)
+        status = gpu->table->call.set_stream(gpu->blas, gpu->compute);
+    if (status)
+        snprintf(gpu->problem, sizeof gpu->problem, "starting the BLAS library: status %d", status);
+    return status == 0;
+}
+
+static bool read_rates(struct gpu *gpu)
+{
+    const struct device_values *value = &gpu->table->value;
+    enum { MULTIPROCESSORS, KILOHERTZ, SINGLE_TO_DOUBLE, ARCHITECTURE, ATTRIBUTES };
+    int facts[ATTRIBUTES] = {value->multiprocessors, value->kilohertz, value->single_to_double, value->architecture};
+    for (int i = 0; i < ATTRIBUTES; i++)
+        if (!gpu_check(gpu, gpu->table->call.get_attribute(&facts[i], facts[i], gpu->device), "reading an attribute"))
+            return false;
+
+    /* A multiprocessor has 128 single-precision lanes from Hopper on, and on the consumer cards since Ampere; else
+     * 64. From Ampere on, the cards with full double precision have tensor cores that double it. */
+    bool full_double = facts[SINGLE_TO_DOUBLE] <= 2;
+    int lanes = facts[ARCHITECTURE] >= (full_double ? 9 : 8) ? 128 : 64;
+    double peak = 2e3 * lanes * facts[MULTIPROCESSORS] * facts[KILOHERTZ];
+    gpu->flop_rate[0] = 0.78 * peak;
+    gpu->flop_rate[1] = 0.9 * peak / (full_double && facts[ARCHITECTURE] >= 8 ? 1 : facts[SINGLE_TO_DOUBLE]);
+    return true;
+}
+
+bool gpu_open(struct gpu *gpu, const struct device_table *table, int device)
+{
+    *gpu = (struct gpu){.table = table, .device = device};
+    int previous_device = 0;
+    if (!gpu_enter(gpu, &previous_device))
+        return false;
+    bool opened = read_rates(gpu) && create_stream(gpu, &gpu->compute, gpu->computed, STEP_EVENTS) && open_blas(gpu) &&
+                  open_lane(gpu, &gpu->up) && open_lane(gpu, &gpu->down);
+    gpu_leave(gpu, previous_device);
+    return opened;
+}
+
+int64_t gpu_reserve(struct gpu *gpu, int64_t bytes)
+{
+    if (bytes <= gpu->arena_bytes)
+        return bytes;
+    const struct device_functions *call = &gpu->table->call;
+    size_t free_bytes = 0;
+    size_t total_bytes = 0;
+    if (!gpu_check(gpu, call->get_memory(&free_bytes, &total_bytes), "asking for the free memory"))
+        return 0;
+    int64_t room = gpu->arena_bytes + larger((int64_t)free_bytes - HEADROOM, 0);
+    if (bytes > room)
+        return room;
+
+    if (gpu->arena && !gpu_check(gpu, call->release(gpu->arena), "freeing memory"))
+        return 0;
+    gpu->arena = NULL;
+    gpu->arena_bytes = 0;
+    void *arena = NULL;
+    if (!gpu_check(gpu, call->allocate(&arena, bytes), "allocating memory"))
+        return bytes / 2;
+    gpu->arena = arena;
+    gpu->arena_bytes = bytes;
+    return bytes;
+}
+
+bool gpu_drain(struct gpu *gpu)
+{
+    const device_stream streams[] = {gpu->up.stream, gpu->compute, gpu->down.stream};
+    bool healthy = true;
+    for (int i = 0; i < COUNT_OF(streams); i++) {
+        /* An error that is not sticky is reported once. */
+        int status = gpu->table->call.drain_stream(streams[i]);
+        if (status)
+            status = gpu->table->call.drain_stream(streams[i]);
+        healthy &= status == 0;
+    }
+    gpu->table->call.take_error();
+    return healthy;
+}

@@ -1,0 +1,45 @@
+/* One GPU and everything that blaslift holds on it. For one thread at a time. */
+#pragma once
+
+#include "loader/table.h"
+#include "support/numbers.h"
+
+/* The bus is slow to reach lines that lie in a core's own cache, so a ring must be larger than all those caches. */
+enum { SLOTS = 16, STEP_EVENTS = 64 };
+#define SLOT_BYTES (4 * MIB)
+
+/* One direction of the bus: a stream, and a ring of pinned slots with an event for each. */
+struct lane {
+    device_stream stream;
+    char *slots;
+    device_event crossed[SLOTS];
+};
+
+struct gpu {
+    const struct device_table *table;
+    int device;
+    struct lane up, down;
+    device_stream compute;
+    device_event computed[STEP_EVENTS];
+    device_blas blas;
+    double flop_rate[2]; /* Nominal, in single then double precision. */
+    char *arena;
+    int64_t arena_bytes;
+    char problem[192]; /* The last error. */
+};
+
+/* Creates it all on the device. What a failure leaves behind is kept, and the gpu is of no use. */
+bool gpu_open(struct gpu *gpu, const struct device_table *table, int device);
+
+/* Makes the device current on this thread until gpu_leave, which takes the value set here. */
+bool gpu_enter(struct gpu *gpu, int *previous_device);
+void gpu_leave(struct gpu *gpu, int previous_device);
+
+/* Whether a runtime call succeeded. If not, the problem says so, and the program will not find the error. */
+bool gpu_check(struct gpu *gpu, int status, const char *action);
+
+/* Makes the arena at least this large. Returns the bytes asked for, or else a smaller number that may be had. */
+int64_t gpu_reserve(struct gpu *gpu, int64_t bytes);
+
+/* Waits for all queued work. False means a sticky error, after which the device computes nothing more. */
+bool gpu_drain(struct gpu *gpu);

@@ -1,0 +1,147 @@
+#include "offload/lift.h"
+
+#include "offload/pipeline.h"
+#include "offload/startup.h"
+#include "offload/tiling.h"
+#include "support/settings.h"
+#include "support/shield.h"
+
+/* Keeps sizes within the vendors' 32-bit integers, and pitches under their limit of 2^31 bytes. */
+#define LARGEST_SIZE (INT64_C(1) << 26)
+
+/* In less free memory than this, operands would cross the bus so often that the CPU is the better place. */
+#define LEAST_USEFUL_MEMORY (32 * MIB)
+
+struct lifting {
+    const struct cpu_routine *cpu;
+    struct outcome *outcome;
+    int64_t memory_limit;
+};
+
+static void give_up(struct lifting *lifting, enum reason reason)
+{
+    lifting->outcome->lifted = false;
+    lifting->outcome->reason = reason;
+}
+
+enum attempt { ATTEMPT_RAN, ATTEMPT_FAILED, ATTEMPT_TOO_LARGE };
+
+static enum attempt run_plan(struct lifting *lifting, struct gpu *gpu, struct plan *plan, int *delivered)
+{
+    int64_t room = gpu_reserve(gpu, plan->arena_bytes);
+    if (room < plan->arena_bytes && room >= LEAST_USEFUL_MEMORY) {
+        lifting->memory_limit = room;
+        return ATTEMPT_TOO_LARGE;
+    }
+    if (room < plan->arena_bytes) {
+        give_up(lifting, REASON_GPU_MEMORY);
+        return ATTEMPT_FAILED;
+    }
+    tiling_fill(plan, gpu_flop_rate(call_type(plan->call)), lifting->memory_limit);
+    if (plan->out_of_memory) {
+        give_up(lifting, REASON_HOST_MEMORY);
+        return ATTEMPT_FAILED;
+    }
+
+    struct delivery delivery = pipeline_run(gpu, plan, &gpu_closing);
+    lifting->outcome->bytes_up += delivery.bytes_up;
+    lifting->outcome->bytes_down += delivery.bytes_down;
+    *delivered = delivery.downloads;
+    if (delivery.downloads == plan->downloads.count)
+        return ATTEMPT_RAN;
+    give_up(lifting, gpu_closing ? REASON_EXITING : REASON_GPU_FAULT);
+    return ATTEMPT_FAILED;
+}
+
+static enum attempt try_on_gpu(struct lifting *lifting, struct plan *plan, int *delivered)
+{
+    struct gpu *gpu = gpu_borrow();
+    if (!gpu) {
+        give_up(lifting, gpu_state_reason(gpu_state()));
+        return ATTEMPT_FAILED;
+    }
+    gpu->problem[0] = '\0';
+    int previous_device = gpu->device;
+    enum attempt attempt = ATTEMPT_FAILED;
+    if (gpu_enter(gpu, &previous_device))
+        attempt = run_plan(lifting, gpu, plan, delivered);
+    else
+        give_up(lifting, REASON_GPU_FAULT);
+
+    bool broken = attempt == ATTEMPT_FAILED && !gpu_drain(gpu);
+    if (broken)
+        give_up(lifting, REASON_GPU_FAULT);
+    if (attempt == ATTEMPT_FAILED && gpu->problem[0])
+        report_gpu("%s device %d %s (%s)", gpu->table->release, gpu->device,
+                   broken ? "failed for good" : "had an error", gpu->problem);
+    gpu_leave(gpu, previous_device);
+    gpu_give_back(broken);
+    return attempt;
+}
+
+static bool extends(struct block *block, struct block next)
+{
+    bool adjoins = next.row == block->row && next.rows == block->rows && next.column == block->column + block->columns;
+    if (adjoins)
+        block->columns += next.columns;
+    return adjoins;
+}
+
+static void finish_on_cpu(const struct cpu_routine *cpu, const struct plan *plan, int delivered)
+{
+    if (delivered == 0) {
+        cpu_run(cpu, plan->call);
+        return;
+    }
+    const struct transfers *downloads = &plan->downloads;
+    for (int next = delivered; next < downloads->count;) {
+        struct block block = downloads->items[next++].block;
+        while (next < downloads->count && extends(&block, downloads->items[next].block))
+            next++;
+        struct parts parts = {0};
+        parts_add(&parts, plan->call, block, (struct slice){0, plan->call->k});
+        for (int i = 0; i < parts.count; i++)
+            cpu_run(cpu, &parts.part[i].call);
+    }
+}
+
+/* Returns false, with nothing done, if the call has to be cut smaller. */
+static bool lift_whole(struct lifting *lifting, const struct call *call)
+{
+    if (!lifting->outcome->lifted) {
+        cpu_run(lifting->cpu, call);
+        return true;
+    }
+    if (larger(call->m, larger(call->n, call->k)) > LARGEST_SIZE)
+        return false;
+    struct plan plan;
+    plan_begin(&plan, call);
+    if (plan.arena_bytes > lifting->memory_limit)
+        return false;
+
+    struct shield shield;
+    shield_raise(&shield);
+    int delivered = 0;
+    enum attempt attempt = try_on_gpu(lifting, &plan, &delivered);
+    shield_lower(&shield);
+    if (attempt == ATTEMPT_FAILED)
+        finish_on_cpu(lifting->cpu, &plan, delivered);
+    plan_free(&plan);
+    return attempt != ATTEMPT_TOO_LARGE;
+}
+
+static void lift_in_parts(struct lifting *lifting, const struct call *call)
+{
+    if (lift_whole(lifting, call))
+        return;
+    struct parts parts;
+    parts_halve(&parts, call);
+    for (int i = 0; i < parts.count; i++)
+        lift_in_parts(lifting, &parts.part[i].call);
+}
+
+void lift(const struct call *call, const struct cpu_routine *cpu, struct outcome *outcome)
+{
+    int64_t limit = settings()->gpu_memory;
+    lift_in_parts(&(struct lifting){cpu, outcome, limit ? limit : INT64_MAX}, call);
+}

@@ -1,0 +1,223 @@
+#include "offload/pipeline.h"
+
+#include "loader/compute.h"
+#include "offload/staging.h"
+#include "support/clock.h"
+
+#include <sched.h>
+#include <stdio.h>
+
+_Static_assert(2 * SLOTS * MOST_STAGING_PARTS <= MOST_QUEUED_PARTS, "the copy threads' queue holds both rings");
+
+/* Transfers pass through a lane in order, so three counts say where each one is. Going up, a transfer is begun by the
+ * copy threads, passed to the bus and ended by its event; coming down, the bus begins it and the threads end it. */
+struct flow {
+    const struct transfers *transfers;
+    struct lane *lane;
+    int begun, passed, ended;
+    int64_t bytes;
+    struct staging stagings[SLOTS];
+};
+
+struct pipeline {
+    struct gpu *gpu;
+    const struct plan *plan;
+    struct flow up, down;
+    int steps_issued, uploads_awaited;
+    int tiles_issued, tiles_awaited;
+    bool failed;
+};
+
+static bool check(struct pipeline *pipeline, int status, const char *action)
+{
+    pipeline->failed |= !gpu_check(pipeline->gpu, status, action);
+    return !pipeline->failed;
+}
+
+static struct operand on_device(const struct pipeline *pipeline, struct place place)
+{
+    const struct area *area = &pipeline->plan->areas[place.role];
+    int64_t offset = (place.row + place.column * area->stride) * type_size(call_type(pipeline->plan->call));
+    return (struct operand){pipeline->gpu->arena + area->offset + offset, area->stride};
+}
+
+static struct operand in_slot(const struct pipeline *pipeline, const struct flow *flow, int index)
+{
+    return (struct operand){flow->lane->slots + index % SLOTS * SLOT_BYTES,
+                            plan_packed_stride(pipeline->plan, &flow->transfers->items[index])};
+}
+
+static void stage(struct pipeline *pipeline, struct flow *flow, int index)
+{
+    const struct plan *plan = pipeline->plan;
+    const struct transfer *transfer = &flow->transfers->items[index];
+    struct staging *staging = &flow->stagings[index % SLOTS];
+    staging->host = plan->call->operands[transfer->role];
+    staging->packed = in_slot(pipeline, flow, index);
+    staging->block = transfer->block;
+    staging->type = call_type(plan->call);
+    staging->to_host = flow == &pipeline->down;
+    /* Plain stores to a full ring are pushed out to the shared cache, where the bus reads them without a trip through
+     * memory. Those of a smaller call would still be in the cores' own caches. */
+    staging->streaming = staging->to_host || plan->piece_bytes < SLOT_BYTES;
+    staging_submit(staging);
+}
+
+static bool is_staged(const struct flow *flow, int index)
+{
+    return batch_is_done(&flow->stagings[index % SLOTS].batch);
+}
+
+static bool send_across(struct pipeline *pipeline, struct flow *flow, int index)
+{
+    const struct device_table *table = pipeline->gpu->table;
+    const struct transfer *transfer = &flow->transfers->items[index];
+    struct block block = transfer->block;
+    int64_t size = type_size(call_type(pipeline->plan->call));
+    struct operand device = on_device(pipeline, (struct place){transfer->role, block.row, block.column});
+    struct operand slot = in_slot(pipeline, flow, index);
+    bool upward = flow == &pipeline->up;
+    struct operand to = upward ? device : slot;
+    struct operand from = upward ? slot : device;
+    int direction = upward ? table->value.upload : table->value.download;
+    device_stream stream = flow->lane->stream;
+
+    flow->bytes += block.rows * block.columns * size;
+    int status = to.stride == from.stride || block.columns == 1
+                     ? table->call.copy(to.data, from.data, ((block.columns - 1) * to.stride + block.rows) * size,
+                                        direction, stream)
+                     : table->call.copy_columns(to.data, to.stride * size, from.data, from.stride * size,
+                                                block.rows * size, block.columns, direction, stream);
+    return check(pipeline, status, upward ? "uploading" : "downloading") &&
+           check(pipeline, table->call.record_event(flow->lane->crossed[index % SLOTS], stream), "recording an event");
+}
+
+static bool has_crossed(struct pipeline *pipeline, const struct flow *flow, int index)
+{
+    const struct device_table *table = pipeline->gpu->table;
+    int status = table->call.query_event(flow->lane->crossed[index % SLOTS]);
+    return status != table->value.not_ready && check(pipeline, status, "waiting for the GPU");
+}
+
+static bool await(struct pipeline *pipeline, device_stream stream, device_event event)
+{
+    return check(pipeline, pipeline->gpu->table->call.await_event(stream, event, 0), "ordering the streams");
+}
+
+static bool advance_uploads(struct pipeline *pipeline)
+{
+    struct flow *up = &pipeline->up;
+    bool progress = false;
+    if (up->passed < up->begun && is_staged(up, up->passed)) {
+        progress = send_across(pipeline, up, up->passed);
+        up->passed++;
+    }
+    if (pipeline->failed || up->begun == up->transfers->count)
+        return progress;
+    if (up->begun - up->ended == SLOTS && up->ended < up->passed && has_crossed(pipeline, up, up->ended))
+        up->ended++;
+    if (up->begun - up->ended == SLOTS)
+        return progress;
+    stage(pipeline, up, up->begun++);
+    return true;
+}
+
+static bool issue_step(struct pipeline *pipeline, const struct step *step)
+{
+    struct gpu *gpu = pipeline->gpu;
+    /* If the slot's event has been recorded again since, it marks a later upload, which is as good. */
+    if (step->uploads_needed > pipeline->uploads_awaited &&
+        !await(pipeline, gpu->compute, gpu->up.crossed[(step->uploads_needed - 1) % SLOTS]))
+        return false;
+    pipeline->uploads_awaited = step->uploads_needed;
+
+    struct call call = step->part.call;
+    for (int role = 0; role < ROLE_COUNT; role++)
+        call.operands[role] = on_device(pipeline, step->part.places[role]);
+    int status = device_compute(gpu->table, gpu->blas, &call);
+    if (status) {
+        snprintf(gpu->problem, sizeof gpu->problem, "launching %s: status %d", call.routine->name, status);
+        pipeline->failed = true;
+        return false;
+    }
+    if (!step->ends_tile)
+        return true;
+    device_event computed = gpu->computed[pipeline->tiles_issued++ % STEP_EVENTS];
+    return check(pipeline, gpu->table->call.record_event(computed, gpu->compute), "recording an event");
+}
+
+static bool advance_steps(struct pipeline *pipeline)
+{
+    if (pipeline->steps_issued == pipeline->plan->step_count)
+        return false;
+    const struct step *step = &pipeline->plan->steps[pipeline->steps_issued];
+    if (step->uploads_needed > pipeline->up.passed || pipeline->tiles_issued - pipeline->tiles_awaited == STEP_EVENTS)
+        return false;
+    pipeline->steps_issued++;
+    return issue_step(pipeline, step);
+}
+
+static bool begin_download(struct pipeline *pipeline)
+{
+    struct flow *down = &pipeline->down;
+    if (down->begun == down->transfers->count || down->begun - down->ended == SLOTS)
+        return false;
+    const struct transfer *transfer = &down->transfers->items[down->begun];
+    if (transfer->steps_needed > pipeline->steps_issued)
+        return false;
+    bool starts_tile = down->begun == 0 || transfer[-1].steps_needed != transfer->steps_needed;
+    if (starts_tile &&
+        !await(pipeline, down->lane->stream, pipeline->gpu->computed[pipeline->tiles_awaited++ % STEP_EVENTS]))
+        return false;
+    return send_across(pipeline, down, down->begun++);
+}
+
+static bool advance_downloads(struct pipeline *pipeline)
+{
+    struct flow *down = &pipeline->down;
+    while (down->ended < down->passed && is_staged(down, down->ended))
+        down->ended++;
+    bool progress = begin_download(pipeline);
+    if (pipeline->failed || down->passed == down->begun || !has_crossed(pipeline, down, down->passed))
+        return progress;
+    stage(pipeline, down, down->passed++);
+    return true;
+}
+
+/* Polling wins microseconds on a short wait. On a long one, the core is better spent on something else. */
+static void idle(int64_t waited)
+{
+    if (waited > MILLISECOND)
+        clock_sleep(smaller(waited / 16, 200 * MICROSECOND));
+    else
+        sched_yield();
+}
+
+static void settle(const struct flow *flow)
+{
+    for (int slot = 0; slot < SLOTS; slot++)
+        while (!is_staged(flow, slot))
+            if (!workers_help())
+                sched_yield();
+}
+
+struct delivery pipeline_run(struct gpu *gpu, const struct plan *plan, const atomic_bool *stop)
+{
+    struct pipeline pipeline = {.gpu = gpu,
+                                .plan = plan,
+                                .up = {.transfers = &plan->uploads, .lane = &gpu->up},
+                                .down = {.transfers = &plan->downloads, .lane = &gpu->down}};
+    int64_t last_progress = clock_now();
+    while (pipeline.down.passed < plan->downloads.count && !pipeline.failed && !*stop) {
+        bool progress = advance_uploads(&pipeline);
+        progress |= !pipeline.failed && advance_steps(&pipeline);
+        progress |= !pipeline.failed && advance_downloads(&pipeline);
+        if (progress || workers_help())
+            last_progress = clock_now();
+        else
+            idle(clock_now() - last_progress);
+    }
+    settle(&pipeline.up);
+    settle(&pipeline.down);
+    return (struct delivery){pipeline.down.passed, pipeline.up.bytes, pipeline.down.bytes};
+}

@@ -1,0 +1,130 @@
+#include "offload/plan.h"
+
+#include "support/numbers.h"
+
+#include <stdlib.h>
+
+void plan_begin(struct plan *plan, const struct call *call)
+{
+    *plan = (struct plan){.call = call};
+    int64_t size = type_size(call_type(call));
+    for (int role = 0; role < ROLE_COUNT; role++) {
+        struct block extent = call_extent(call, role);
+        /* The fast kernels want aligned columns; short ones are not worth the padding. */
+        int64_t alignment = extent.rows >= 512 ? 128 : extent.rows >= 32 ? 16 : size;
+        struct area *area = &plan->areas[role];
+        area->offset = plan->arena_bytes;
+        area->stride = round_up(extent.rows * size, alignment) / size;
+        plan->arena_bytes += round_up(area->stride * extent.columns * size, 256);
+    }
+}
+
+/* Returns the array, moved if need be, with room for one more; or NULL. */
+static void *with_room(struct plan *plan, void *items, int count, int *capacity, size_t item_size)
+{
+    if (count < *capacity)
+        return items;
+    void *moved = reallocarray(items, 2 * (size_t)count + 16, item_size);
+    if (moved)
+        *capacity = 2 * count + 16;
+    plan->out_of_memory |= !moved;
+    return moved;
+}
+
+static void add_transfer(struct plan *plan, struct transfers *list, enum role role, struct block block)
+{
+    struct transfer *items = with_room(plan, list->items, list->count, &list->capacity, sizeof *items);
+    if (!items)
+        return;
+    list->items = items;
+    items[list->count++] = (struct transfer){role, block, plan->step_count};
+}
+
+/* Whole columns keep the device's padding, so that they cross in one run. */
+int64_t plan_packed_stride(const struct plan *plan, const struct transfer *transfer)
+{
+    bool whole_columns = transfer->block.rows == call_extent(plan->call, transfer->role).rows;
+    return whole_columns && transfer->block.columns > 1 ? plan->areas[transfer->role].stride : transfer->block.rows;
+}
+
+static void add_pieces(struct plan *plan, struct transfers *list, enum role role, struct block block)
+{
+    if (block_is_empty(block))
+        return;
+    int64_t elements = plan->piece_bytes / type_size(call_type(plan->call));
+    int64_t stride = plan_packed_stride(plan, &(struct transfer){.role = role, .block = block});
+    int64_t across = divide_up(block.columns, larger(elements / stride, 1));
+    int64_t down = divide_up(block.rows, elements);
+    for (int64_t j = 0; j < across; j++) {
+        for (int64_t i = 0; i < down; i++) {
+            int64_t row = block.rows * i / down;
+            int64_t column = block.columns * j / across;
+            add_transfer(plan, list, role,
+                         (struct block){block.row + row, block.column + column, block.rows * (i + 1) / down - row,
+                                        block.columns * (j + 1) / across - column});
+        }
+    }
+}
+
+static struct block between(int64_t top, int64_t left, int64_t bottom, int64_t right)
+{
+    return (struct block){top, left, bottom - top, right - left};
+}
+
+/* Uploads what the rectangle around the present and the needed adds to the present. */
+static void require(struct plan *plan, enum role role, struct block needed)
+{
+    struct block old = plan->areas[role].present;
+    if (block_is_empty(old))
+        old = (struct block){needed.row, needed.column, needed.rows, 0};
+    int64_t old_bottom = old.row + old.rows;
+    int64_t old_right = old.column + old.columns;
+    int64_t top = smaller(old.row, needed.row);
+    int64_t left = smaller(old.column, needed.column);
+    int64_t bottom = larger(old_bottom, needed.row + needed.rows);
+    int64_t right = larger(old_right, needed.column + needed.columns);
+    add_pieces(plan, &plan->uploads, role, between(top, left, bottom, old.column));
+    add_pieces(plan, &plan->uploads, role, between(top, old.column, old.row, old_right));
+    add_pieces(plan, &plan->uploads, role, between(old_bottom, old.column, bottom, old_right));
+    add_pieces(plan, &plan->uploads, role, between(top, old_right, bottom, right));
+    plan->areas[role].present = between(top, left, bottom, right);
+}
+
+static void add_step(struct plan *plan, const struct part *part)
+{
+    bool reads_output = !scalar_is_zero(&plan->call->beta, call_type(plan->call));
+    for (int role = 0; role < ROLE_COUNT; role++) {
+        struct place place = part->places[role];
+        struct block extent = call_extent(&part->call, role);
+        if (!block_is_empty(extent) && (place.role != ROLE_C || reads_output))
+            require(plan, place.role, (struct block){place.row, place.column, extent.rows, extent.columns});
+    }
+    struct step *steps = with_room(plan, plan->steps, plan->step_count, &plan->step_capacity, sizeof *steps);
+    if (!steps)
+        return;
+    plan->steps = steps;
+    steps[plan->step_count++] = (struct step){.part = *part, .uploads_needed = plan->uploads.count};
+}
+
+void plan_compute(struct plan *plan, struct block block, struct slice slice)
+{
+    struct parts parts = {0};
+    parts_add(&parts, plan->call, block, slice);
+    for (int i = 0; i < parts.count; i++)
+        add_step(plan, &parts.part[i]);
+}
+
+void plan_deliver(struct plan *plan, struct block block)
+{
+    if (plan->out_of_memory)
+        return;
+    plan->steps[plan->step_count - 1].ends_tile = true;
+    add_pieces(plan, &plan->downloads, ROLE_C, block);
+}
+
+void plan_free(struct plan *plan)
+{
+    free(plan->uploads.items);
+    free(plan->downloads.items);
+    free(plan->steps);
+}

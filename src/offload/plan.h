@@ -1,0 +1,56 @@
+/* A lifted call as three ordered lists: uploads, compute steps and downloads.
+ *
+ * The tiling says only what to compute and when a block is final. The plan works out the transfers from that, so that
+ * each element that is read crosses the bus once, just before the first step that needs it. */
+#pragma once
+
+#include "call/parts.h"
+
+/* One piece of an operand, no larger than a slot. */
+struct transfer {
+    enum role role;
+    struct block block;
+    int steps_needed; /* For a download: how many steps come before it. */
+};
+
+struct transfers {
+    struct transfer *items;
+    int count, capacity;
+};
+
+struct step {
+    struct part part;
+    int uploads_needed;
+    bool ends_tile;
+};
+
+/* Where an operand lies in the device's arena. */
+struct area {
+    int64_t offset, stride;
+    struct block present; /* What is on the device by the end of the plan so far. */
+};
+
+struct plan {
+    const struct call *call;
+    int64_t piece_bytes;
+    struct area areas[ROLE_COUNT];
+    int64_t arena_bytes;
+    struct transfers uploads, downloads;
+    struct step *steps;
+    int step_count, step_capacity;
+    bool out_of_memory;
+};
+
+/* Lays the operands of a valid column-major call out, which sets arena_bytes. Allocates nothing. */
+void plan_begin(struct plan *plan, const struct call *call);
+
+/* Adds one slice of the sum to a block of the output. Successive blocks of an operand must grow a rectangle. */
+void plan_compute(struct plan *plan, struct block block, struct slice slice);
+
+/* Brings a block of the output home after the steps so far. */
+void plan_deliver(struct plan *plan, struct block block);
+
+void plan_free(struct plan *plan);
+
+/* The leading dimension of a transfer within its slot. */
+int64_t plan_packed_stride(const struct plan *plan, const struct transfer *transfer);

@@ -1,0 +1,33 @@
+/* The GPU's life in this process: started at most once, lent to one call at a time, and lost to a sticky error, a
+ * fork or the program's exit. Any thread may call these, with a shield raised. */
+#pragma once
+
+#include "offload/gpu.h"
+#include "report/reason.h"
+
+#include <stdatomic.h>
+
+enum gpu_state { GPU_COLD, GPU_STARTING, GPU_READY, GPU_ABSENT, GPU_BROKEN, GPU_FORKED, GPU_EXITING };
+
+/* Needs no shield. */
+enum gpu_state gpu_state(void);
+
+/* Why a call cannot be lifted in a state other than GPU_READY. */
+enum reason gpu_state_reason(enum gpu_state from);
+
+/* Both do nothing unless the state is GPU_COLD. */
+void gpu_start_here(void);
+void gpu_start_in_background(void);
+
+/* Waits for another thread's start, though not for ever: this thread may hold the loader's lock that it needs. */
+void gpu_await_start(void);
+
+/* The nominal rate of a GPU that is ready. */
+double gpu_flop_rate(enum type type);
+
+/* Waits for its turn, and returns the GPU or, if that is no longer ready, NULL. */
+struct gpu *gpu_borrow(void);
+void gpu_give_back(bool broken);
+
+/* Set once the program begins to exit: a borrower must stop using the GPU soon after. */
+extern atomic_bool gpu_closing;

@@ -1,0 +1,8 @@
+/* The order in which a call's output is computed. */
+#pragma once
+
+#include "offload/plan.h"
+
+/* Fills a plan that has been begun. The arithmetic depends on these arguments alone and on nothing measured, so that
+ * a call gives the same bits on every run. */
+void tiling_fill(struct plan *plan, double flop_rate, int64_t memory_limit);

@@ -1,0 +1,133 @@
+#include "offload/workers.h"
+
+#include "support/clock.h"
+#include "support/settings.h"
+#include "support/shield.h"
+
+#include <sched.h>
+#include <semaphore.h>
+
+/* Waking a thread takes about as long as a small call, so threads look for work this long before they sleep. */
+#define PATIENCE MILLISECOND
+
+/* With this many threads awake, the submitter does better to keep the GPU fed than to copy. */
+enum { ENOUGH_THREADS = 8 };
+
+static struct {
+    struct {
+        _Atomic(struct batch *) batch;
+        atomic_int part;
+    } tasks[MOST_QUEUED_PARTS];
+    _Alignas(128) _Atomic uint64_t submitted;
+    _Alignas(128) _Atomic uint64_t taken;
+    _Alignas(128) atomic_int sleepers;
+    sem_t alarm;
+    _Alignas(128) atomic_int cores[MOST_THREADS]; /* Where each thread runs, the submitter first; -1 asleep. */
+    atomic_int started;
+} pool;
+
+static bool has_tasks(void)
+{
+    return pool.taken < pool.submitted;
+}
+
+static bool run_one(void)
+{
+    for (uint64_t ticket = pool.taken; ticket < pool.submitted;) {
+        /* Read first: once the ticket is taken, its place in the ring may be filled again. */
+        struct batch *batch = atomic_load_explicit(&pool.tasks[ticket % MOST_QUEUED_PARTS].batch, memory_order_relaxed);
+        int part = atomic_load_explicit(&pool.tasks[ticket % MOST_QUEUED_PARTS].part, memory_order_relaxed);
+        if (atomic_compare_exchange_weak(&pool.taken, &ticket, ticket + 1)) {
+            batch->run(batch, part);
+            atomic_fetch_sub_explicit(&batch->unfinished, 1, memory_order_release);
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Each woken thread wakes more, which spreads the system calls that the submitter has no time for. */
+static void wake(int threads)
+{
+    for (int sleepers = pool.sleepers; threads > 0 && sleepers > 0 && has_tasks(); sleepers = pool.sleepers) {
+        if (atomic_compare_exchange_weak(&pool.sleepers, &sleepers, sleepers - 1)) {
+            sem_post(&pool.alarm);
+            threads--;
+        }
+    }
+}
+
+/* Linux often wakes a thread on the waker's core while others stand idle, and takes milliseconds to correct that. A
+ * thread that finds itself sharing a core with an earlier one steps aside. It is never tied to a core. */
+static void keep_apart(int self)
+{
+    int core = sched_getcpu();
+    bool shared = false;
+    for (int other = 0; other < self; other++)
+        shared |= pool.cores[other] == core;
+    cpu_set_t allowed;
+    if (shared && sched_getaffinity(0, sizeof allowed, &allowed) == 0) {
+        cpu_set_t unused = allowed;
+        for (int other = 0; other <= pool.started; other++)
+            CPU_CLR(pool.cores[other], &unused);
+        if (sched_setaffinity(0, sizeof unused, &unused) == 0)
+            sched_setaffinity(0, sizeof allowed, &allowed);
+        core = sched_getcpu();
+    }
+    if (pool.cores[self] != core)
+        pool.cores[self] = core;
+}
+
+static void *work(void *number)
+{
+    int self = (int)(intptr_t)number;
+    for (;;) {
+        pool.cores[self] = -1;
+        pool.sleepers++;
+        wake(1); /* A task may have come just before this thread counted itself. */
+        while (sem_wait(&pool.alarm) != 0)
+            continue;
+        wake(2);
+        for (int64_t last_task = clock_now(); clock_now() - last_task < PATIENCE;) {
+            keep_apart(self);
+            if (run_one())
+                last_task = clock_now();
+            else
+                sched_yield();
+        }
+    }
+    return NULL;
+}
+
+void workers_start(int threads)
+{
+    sem_init(&pool.alarm, 0, 0);
+    while (pool.started < threads - 1 && thread_start("blaslift-copy", work, (void *)(intptr_t)(pool.started + 1)))
+        pool.started++;
+}
+
+int workers_count(void)
+{
+    return pool.started + 1;
+}
+
+void workers_submit(struct batch *batch)
+{
+    int core = sched_getcpu();
+    if (pool.cores[0] != core)
+        pool.cores[0] = core;
+    uint64_t ticket = pool.submitted;
+    atomic_store_explicit(&batch->unfinished, batch->parts, memory_order_relaxed);
+    for (int part = 0; part < batch->parts; part++, ticket++) {
+        atomic_store_explicit(&pool.tasks[ticket % MOST_QUEUED_PARTS].batch, batch, memory_order_relaxed);
+        atomic_store_explicit(&pool.tasks[ticket % MOST_QUEUED_PARTS].part, part, memory_order_relaxed);
+    }
+    pool.submitted = ticket;
+    wake(batch->parts > 1);
+}
+
+bool workers_help(void)
+{
+
+    return pool.started - pool.sleepers < ENOUGH_THREADS && run_one();
+}

@@ -1,0 +1,31 @@
+/* The copy threads. They take parts of batches in the order submitted, and sleep soon after the last.
+ * One thread at a time may submit and help. */
+#pragma once
+
+#include <stdatomic.h>
+#include <stdbool.h>
+
+enum { MOST_QUEUED_PARTS = 2048 };
+
+struct batch {
+    void (*run)(const struct batch *batch, int part);
+    int parts;
+    atomic_int unfinished;
+};
+
+/* Starts as many threads as it can of those asked for, which count the submitter. Call it once. */
+void workers_start(int threads);
+
+/* The threads that share the work, the submitter included. */
+int workers_count(void);
+
+/* The batch must stay in place until it is done. */
+void workers_submit(struct batch *batch);
+
+static inline bool batch_is_done(const struct batch *batch)
+{
+    return atomic_load_explicit(&batch->unfinished, memory_order_acquire) == 0;
+}
+
+/* Runs one waiting part on this thread, unless there is none or enough threads are awake without it. */
+bool workers_help(void);

@@ -1,0 +1,28 @@
+/* Why a call ran where it did. */
+#pragma once
+
+enum reason {
+    REASON_GPU_FASTER,
+    REASON_FORCED,
+    REASON_SMALL,
+    REASON_CPU_FASTER,
+    REASON_NOT_LIFTABLE,
+    REASON_NO_PRODUCT,
+    REASON_INVALID,
+    REASON_DISABLED,
+    REASON_NOT_STARTED,
+    REASON_STARTING,
+    REASON_NO_GPU,
+    REASON_BUSY,
+    REASON_GPU_MEMORY,
+    REASON_HOST_MEMORY,
+    REASON_GPU_FAULT,
+    REASON_FORKED,
+    REASON_EXITING,
+    REASON_COUNT
+};
+
+extern const struct reason_text {
+    char key[16]; /* For the JSON report, which programs read. */
+    char words[64];
+} reason_texts[REASON_COUNT];

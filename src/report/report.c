@@ -1,0 +1,149 @@
+#include "report/report.h"
+
+#include "report/tally.h"
+#include "support/clock.h"
+#include "support/message.h"
+#include "support/settings.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <pthread.h>
+#include <stdarg.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static struct tally tallies[ROUTINE_COUNT];
+static atomic_bool any_call;
+static _Atomic(char *) gpu_note;
+static char *first_directory;
+
+static void forget_parent(void)
+{
+    any_call = false;
+    memset(tallies, 0, sizeof tallies);
+}
+
+static void begin_report(void)
+{
+    /* The program may change directory before a relative path is opened. */
+    first_directory = getcwd(NULL, 0);
+    pthread_atfork(NULL, NULL, forget_parent);
+}
+
+bool report_is_watching(void)
+{
+    return settings()->report != REPORT_NONE || settings()->trace;
+}
+
+static void add_to_tally(const struct routine *routine, const struct outcome *outcome)
+{
+    if (settings()->report == REPORT_NONE)
+        return;
+    if (!any_call) {
+        static pthread_once_t once = PTHREAD_ONCE_INIT;
+        pthread_once(&once, begin_report);
+        any_call = true;
+    }
+    struct tally *tally = &tallies[routine - routines];
+    tally->calls[outcome->lifted]++;
+    tally->reasons[outcome->reason]++;
+    if (outcome->nanoseconds) {
+        tally->nanoseconds[outcome->lifted] += outcome->nanoseconds;
+        tally->bytes_up += outcome->bytes_up;
+        tally->bytes_down += outcome->bytes_down;
+    }
+}
+
+void report_untimed(const struct routine *routine, enum reason reason)
+{
+    add_to_tally(routine, &(struct outcome){.reason = reason});
+}
+
+static void trace(const struct call *call, const struct outcome *outcome)
+{
+    char shape[128] = "";
+    int length = 0;
+    for (const uint8_t *argument = call->routine->arguments; *argument; argument++) {
+        if (argument_kind(*argument) == KIND_FLAG)
+            shape[length++] = call->flags[*argument - ARG_LAYOUT];
+        else if (argument_kind(*argument) == KIND_SIZE)
+            length += snprintf(shape + length, sizeof shape - length, " %c=%" PRId64, "mnk"[*argument - ARG_M],
+                               call -> sizes[*argument - ARG_M]);
+    }
+    message("%s %s%s: %s, %s, %" PRId64 ".%03" PRId64 " ms", call->routine->name, shape,
+            call->layout == 'R' ? " row-major" : "", outcome->lifted ? "GPU" : "CPU",
+            reason_texts[outcome->reason].words, outcome->nanoseconds / MILLISECOND,
+            outcome->nanoseconds % MILLISECOND / MICROSECOND);
+}
+
+void report_timed(const struct call *call, const struct outcome *outcome)
+{
+    add_to_tally(call->routine, outcome);
+    if (settings()->trace && outcome->reason != REASON_SMALL)
+        trace(call, outcome);
+}
+
+void report_gpu(const char *format, ...)
+{
+    if (!report_is_watching())
+        return;
+    char text[512];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    if (settings()->trace)
+        message("GPU: %s", text);
+
+    /* Whoever takes a note out owns it. */
+    free(atomic_exchange(&gpu_note, strdup(text)));
+}
+
+/* The caller frees it. NULL without memory. */
+static char *json_path(const char *pattern)
+{
+    char *path = NULL;
+    size_t size = 0;
+    FILE *stream = open_memstream(&path, &size);
+    if (!stream)
+        return NULL;
+    if (*pattern != '/' && first_directory)
+        fprintf(stream, "%s/", first_directory);
+    for (; *pattern; pattern++) {
+        if (pattern[0] == '%' && pattern[1] == 'p') {
+            fprintf(stream, "%d", getpid());
+            pattern++;
+        } else {
+            fputc(*pattern, stream);
+        }
+    }
+    fclose(stream);
+    return path;
+}
+
+static bool write_json(const char *gpu)
+{
+    char *path = json_path(settings()->report_path);
+    FILE *file = path ? fopen(path, "we") : NULL;
+    if (file)
+        print_json(file, tallies, gpu);
+    bool written = file && fclose(file) == 0;
+    if (!written)
+        message("cannot write the report to \"%.400s\": %s", settings()->report_path, strerror(errno));
+    free(path);
+    return written;
+}
+
+/* A destructor runs after the program's exit handlers, so their calls count too. */
+__attribute__((destructor)) static void write_report(void)
+{
+    if (!any_call)
+        return;
+    char *note = atomic_exchange(&gpu_note, NULL);
+    const char *gpu = note ? note : "not started";
+    if (settings()->report == REPORT_TABLE || !write_json(gpu))
+        print_table(stderr, tallies, gpu);
+    free(note);
+}

@@ -1,0 +1,21 @@
+/* BLASLIFT_REPORT and BLASLIFT_TRACE. Any thread may call these; they do nothing when both are off. */
+#pragma once
+
+#include "call/call.h"
+#include "report/reason.h"
+
+struct outcome {
+    bool lifted; /* The GPU computed all of it. */
+    enum reason reason;
+    int64_t nanoseconds;
+    int64_t bytes_up, bytes_down;
+};
+
+/* Whether every call has to be seen. */
+bool report_is_watching(void);
+
+void report_untimed(const struct routine *routine, enum reason reason);
+void report_timed(const struct call *call, const struct outcome *outcome);
+
+/* Names the GPU in use, or says what is wrong with it. The last note stands. */
+void report_gpu(const char *format, ...) __attribute__((format(printf, 1, 2)));

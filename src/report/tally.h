@@ -1,0 +1,17 @@
+/* What report.c gathers and print.c writes out. */
+#pragma once
+
+#include "call/routine.h"
+#include "report/reason.h"
+
+#include <stdio.h>
+
+struct tally {
+    _Atomic int64_t calls[2]; /* On the CPU, then on the GPU. */
+    _Atomic int64_t nanoseconds[2];
+    _Atomic int64_t bytes_up, bytes_down;
+    _Atomic int64_t reasons[REASON_COUNT];
+};
+
+void print_table(FILE *file, const struct tally tallies[ROUTINE_COUNT], const char *gpu);
+void print_json(FILE *file, const struct tally tallies[ROUTINE_COUNT], const char *gpu);

@@ -1,0 +1,34 @@
+/* Integer helpers shared by every layer. */
+#pragma once
+
+#include <stdint.h>
+
+#define COUNT_OF(array) ((int)(sizeof(array) / sizeof((array)[0])))
+
+#define KIB INT64_C(1024)
+#define MIB (1024 * KIB)
+
+static inline int64_t smaller(int64_t a, int64_t b)
+{
+    return a < b ? a : b;
+}
+
+static inline int64_t larger(int64_t a, int64_t b)
+{
+    return a > b ? a : b;
+}
+
+static inline int64_t clamp(int64_t value, int64_t lowest, int64_t highest)
+{
+    return smaller(larger(value, lowest), highest);
+}
+
+static inline int64_t divide_up(int64_t value, int64_t divisor)
+{
+    return (value + divisor - 1) / divisor;
+}
+
+static inline int64_t round_up(int64_t value, int64_t multiple)
+{
+    return divide_up(value, multiple) * multiple;
+}

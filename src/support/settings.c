@@ -1,0 +1,212 @@
+#include "support/settings.h"
+
+#include "support/message.h"
+#include "support/numbers.h"
+
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define SPACES " \t\r\n\v\f"
+
+/* strcasecmp follows the locale, and in a Turkish one "BLIS" is not "blis". */
+static bool same_word(const char *text, const char *lower_case)
+{
+    for (; *lower_case; text++, lower_case++)
+        if ((*text >= 'A' && *text <= 'Z' ? *text - 'A' + 'a' : *text) != *lower_case)
+            return false;
+    return *text == '\0';
+}
+
+/* The position of text in a list that ends with NULL, or -1. */
+static int find_word(const char *text, const char *const *words)
+{
+    for (int i = 0; words[i]; i++)
+        if (same_word(text, words[i]))
+            return i;
+    return -1;
+}
+
+/* 0 for off, 1 for on, -1 for anything else. */
+static int read_switch(const char *text)
+{
+    int found = find_word(text, (const char *const[]){"0", "1", "off", "on", "no", "yes", "false", "true", NULL});
+    return found < 0 ? -1 : found % 2;
+}
+
+/* Reads digits and moves past them. Returns -1 where there are none, or the number is above the limit. */
+static int64_t read_number(const char **text, int64_t limit)
+{
+    if (**text < '0' || **text > '9')
+        return -1;
+    char *end = NULL;
+    int64_t number = strtoll(*text, &end, 10);
+    *text = end;
+    return number <= limit ? number : -1;
+}
+
+static bool parse_offload(struct settings *settings, const char *text)
+{
+    int mode = find_word(text, (const char *const[]){"auto", "always", "never", NULL});
+    if (mode >= 0)
+        settings->offload = mode;
+    return mode >= 0;
+}
+
+static bool parse_gpu(struct settings *settings, const char *text)
+{
+    int choice = find_word(text, (const char *const[]){"auto", "cuda", NULL});
+    if (choice >= 0)
+        settings->gpu = choice;
+    return choice >= 0;
+}
+
+static bool parse_cpu(struct settings *settings, const char *text)
+{
+    int choice = find_word(text, (const char *const[]){"auto", "openblas", "blis", "mkl", NULL});
+    if (choice < 0 && !strchr(text, '/') && !strstr(text, ".so"))
+        return false;
+    settings->cpu = choice < 0 ? CPU_PATH : choice;
+    snprintf(settings->cpu_path, sizeof settings->cpu_path, "%s", text);
+    return true;
+}
+
+static bool parse_devices(struct settings *settings, const char *text)
+{
+    int devices[MOST_DEVICES];
+    int count = 0;
+    for (text += same_word(text, "auto") ? strlen(text) : 0; *text; text += strspn(text, "," SPACES)) {
+        int64_t device = read_number(&text, INT_MAX);
+        if (device < 0 || count == MOST_DEVICES)
+            return false;
+        devices[count++] = (int)device;
+    }
+    memcpy(settings->devices, devices, count * sizeof devices[0]);
+    settings->device_count = count;
+    return true;
+}
+
+/* Bytes in a unit, or 0. Units are binary however they are spelled, as GPU memory is. */
+static int64_t read_unit(const char *text)
+{
+    static const char *const units[] = {"",    "b", "bytes", "k",   "kb", "kib", "m",   "mb",
+                                        "mib", "g", "gb",    "gib", "t",  "tb",  "tib", NULL};
+    int found = find_word(text + strspn(text, SPACES), units);
+    return found < 0 ? 0 : INT64_C(1) << (10 * (found / 3));
+}
+
+static bool parse_gpu_memory(struct settings *settings, const char *text)
+{
+    if (same_word(text, "auto")) {
+        settings->gpu_memory = 0;
+        return true;
+    }
+    const int64_t most = INT64_C(1) << 50;
+    int64_t whole = read_number(&text, most);
+    int64_t thousandths = 0;
+    if (*text == '.') {
+        int64_t weight = 100;
+        for (text++; *text >= '0' && *text <= '9'; text++, weight /= 10)
+            thousandths += (*text - '0') * weight;
+    }
+    int64_t unit = read_unit(text);
+    if (whole < 0 || unit == 0 || whole > most / unit)
+        return false;
+    int64_t bytes = whole * unit + thousandths * unit / 1000;
+    if (bytes >= KIB)
+        settings->gpu_memory = bytes;
+    return bytes >= KIB;
+}
+
+static bool parse_threads(struct settings *settings, const char *text)
+{
+    if (same_word(text, "auto")) {
+        settings->threads = 0;
+        return true;
+    }
+    int64_t threads = read_number(&text, MOST_THREADS);
+    if (threads < 1 || *text)
+        return false;
+    settings->threads = (int)threads;
+    return true;
+}
+
+static bool parse_report(struct settings *settings, const char *text)
+{
+    int on = read_switch(text);
+    settings->report = on < 0 ? REPORT_JSON : on ? REPORT_TABLE : REPORT_NONE;
+    snprintf(settings->report_path, sizeof settings->report_path, "%s", text);
+    return true;
+}
+
+static bool parse_trace(struct settings *settings, const char *text)
+{
+    int on = read_switch(text);
+    if (on >= 0)
+        settings->trace = on;
+    return on >= 0;
+}
+
+static const struct variable {
+    const char *name;
+    const char *choices;
+    bool (*parse)(struct settings *settings, const char *text);
+} variables[] = {
+    {"BLASLIFT_OFFLOAD", "auto, always or never", parse_offload},
+    {"BLASLIFT_GPU", "auto or cuda", parse_gpu},
+    {"BLASLIFT_CPU", "auto, openblas, blis, mkl or the path of a library", parse_cpu},
+    {"BLASLIFT_DEVICES", "auto or a list of up to 64 device numbers, such as 0,2", parse_devices},
+    {"BLASLIFT_GPU_MEMORY", "auto or a size from 1K to 1024T, such as 512M or 4G", parse_gpu_memory},
+    {"BLASLIFT_THREADS", "auto or a number from 1 to 256", parse_threads},
+    {"BLASLIFT_REPORT", "0, 1 or the path of a JSON file", parse_report},
+    {"BLASLIFT_TRACE", "0 or 1", parse_trace},
+};
+
+static bool apply(struct settings *settings, const struct variable *variable, const char *value)
+{
+    if (strnlen(value, PATH_MAX) == PATH_MAX) {
+        message("%s is longer than %d characters; using the default", variable->name, PATH_MAX - 1);
+        return false;
+    }
+    value += strspn(value, SPACES);
+    size_t length = strlen(value);
+    while (length > 0 && strchr(SPACES, value[length - 1]))
+        length--;
+    if (length == 0)
+        return true;
+
+    char *text = strndup(value, length);
+    bool understood = text && variable->parse(settings, text);
+    if (!understood)
+        message("%s=\"%.*s\" is not %s; using the default", variable->name, (int)smaller((int64_t)length, 200), value,
+                variable->choices);
+    free(text);
+    return understood;
+}
+
+bool settings_apply(struct settings *settings, const char *name, const char *value)
+{
+    for (int i = 0; i < COUNT_OF(variables); i++)
+        if (strcmp(name, variables[i].name) == 0)
+            return apply(settings, &variables[i], value);
+    return false;
+}
+
+static struct settings current;
+
+static void read_environment(void)
+{
+    for (int i = 0; i < COUNT_OF(variables); i++) {
+        const char *value = secure_getenv(variables[i].name);
+        if (value)
+            apply(&current, &variables[i], value);
+    }
+}
+
+const struct settings *settings(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, read_environment);
+    return &current;
+}

@@ -1,0 +1,34 @@
+/* The BLASLIFT_* environment variables. */
+#pragma once
+
+#include <limits.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+enum { MOST_DEVICES = 64, MOST_THREADS = 256 };
+
+enum offload_mode { OFFLOAD_AUTO, OFFLOAD_ALWAYS, OFFLOAD_NEVER };
+enum gpu_choice { GPU_AUTO, GPU_CUDA };
+enum cpu_choice { CPU_AUTO, CPU_OPENBLAS, CPU_BLIS, CPU_MKL, CPU_PATH };
+enum report_form { REPORT_NONE, REPORT_TABLE, REPORT_JSON };
+
+/* Zero is every field's default. */
+struct settings {
+    enum offload_mode offload;
+    enum gpu_choice gpu;
+    enum cpu_choice cpu;
+    char cpu_path[PATH_MAX];
+    int device_count;
+    int devices[MOST_DEVICES];
+    int64_t gpu_memory;
+    int threads;
+    enum report_form report;
+    char report_path[PATH_MAX];
+    bool trace;
+};
+
+/* The process's settings, read from the environment on first use. Any thread may call it. */
+const struct settings *settings(void);
+
+/* Sets the field behind one variable. A bad value leaves it alone, gets one line on stderr, and returns false. */
+bool settings_apply(struct settings *settings, const char *name, const char *value);
