@@ -1,0 +1,34 @@
+/* The contenders of one run. */
+#pragma once
+
+#include "contender.h"
+
+enum { MOST_VARIANTS = 32 };
+
+struct options {
+    const char *blaslift, *nvblas; /* Libraries. NULL leaves NVBLAS out. */
+    bool skip_openblas;
+    const char *cpu_library;
+    char *variants[MOST_VARIANTS]; /* Settings for further copies of blaslift. */
+    int variant_count;
+    double budget_seconds;
+};
+
+struct field {
+    struct options options;
+    bool has_gpu;
+    struct contender blaslift, openblas, floor;
+    struct nvblas nvblas;
+};
+
+/* Measures the floor's rates, prints a heading and starts blaslift's GPU. */
+void field_prepare(struct field *field, const struct options *options);
+
+/* Another blaslift with these settings, its GPU started. */
+struct contender field_variant(const struct field *field, char *settings);
+
+/* Prints a table of cases such as "dgemm:4096" and "dgemm:512x512x200000". */
+void table_run(struct field *field, char *const *cases, int count);
+
+/* Exits if the text is no case. */
+struct job job_parse(const char *text);

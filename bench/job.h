@@ -1,0 +1,33 @@
+/* What the benchmark asks of a worker process, and what it gets back. */
+#pragma once
+
+#include "workload/problem.h"
+
+enum job_kind {
+    JOB_TIME,
+    JOB_START_GPU, /* Repeats a large product until blaslift lifts it. */
+    JOB_FLOOR,
+};
+
+struct job {
+    enum job_kind kind;
+    struct request request;
+    int interface;
+    bool fresh_output; /* Never touched before each call, as NumPy's results are. */
+    bool uses_gpu;     /* Then the first call is never the measure, however long it is. */
+    double budget_seconds;
+    double hopeless_seconds; /* If not 0, one call this slow ends the job. */
+};
+
+struct timing {
+    double seconds; /* The median; 0 where there is none. */
+    double error;   /* The largest seen. Above 1 is wrong. */
+    bool lifted;    /* Most of the calls were, by blaslift's count. */
+    char note[200];
+};
+
+struct timing job_time(const struct job *job);
+struct timing job_start_gpu(void);
+
+/* The least time that the bus and the GPU allow, from rates measured on first use. */
+struct timing job_floor(const struct job *job);

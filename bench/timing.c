@@ -1,0 +1,157 @@
+/* Times one case in this process, on whichever BLAS is preloaded. */
+
+#include "job.h"
+
+#include "support/clock.h"
+#include "support/cores.h"
+#include "support/numbers.h"
+#include "workload/interface.h"
+
+#include <dlfcn.h>
+#include <err.h>
+#include <math.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+enum { MOST_CALLS = 999, LEAST_CALLS = 3, MOST_SHARES = 64 };
+
+struct share {
+    const struct problem *problem;
+    int index, count;
+    bool skip_output;
+    int64_t samples;
+    double error;
+};
+
+static void *fill_share(void *argument)
+{
+    const struct share *share = argument;
+    for (int i = 0; i < OPERANDS; i++)
+        if (!(share->skip_output && i == share->problem->output))
+            matrix_fill(&share->problem->operands[i], share->index, share->count);
+    return NULL;
+}
+
+static void *check_share(void *argument)
+{
+    struct share *share = argument;
+    const struct matrix *output = &share->problem->operands[share->problem->output];
+    uint64_t random = output->seed + share->index;
+    for (int64_t i = 0; i < divide_up(share->samples, share->count); i++) {
+        int64_t row = random_between(&random, 0, output->rows - 1);
+        int64_t column = random_between(&random, 0, output->columns - 1);
+        if (matrix_stores(output, row, column))
+            share->error = fmax(share->error, problem_error_at(share->problem, row, column));
+        else if (column < output->rows && row < output->columns && matrix_stores(output, column, row))
+            share->error = fmax(share->error, problem_error_at(share->problem, column, row));
+    }
+    return NULL;
+}
+
+/* Returns the largest error. The threads are gone before the next call is timed. */
+static double in_shares(void *(*run)(void *), struct share whole)
+{
+    struct share shares[MOST_SHARES];
+    pthread_t threads[MOST_SHARES];
+    for (int i = 0; i < whole.count; i++) {
+        shares[i] = whole;
+        shares[i].index = i;
+        if (i > 0 && pthread_create(&threads[i], NULL, run, &shares[i]) != 0)
+            errx(1, "cannot start a thread");
+    }
+    run(&shares[0]);
+    double error = 0;
+    for (int i = 0; i < whole.count; i++) {
+        if (i > 0)
+            pthread_join(threads[i], NULL);
+        error = fmax(error, shares[i].error);
+    }
+    return error;
+}
+
+static void renew(struct matrix *matrix)
+{
+    free(matrix->data);
+    matrix->data = malloc(matrix_bytes(matrix) + 1);
+    if (!matrix->data)
+        errx(1, "too little memory for this case");
+}
+
+static int64_t lifted_calls(void)
+{
+    int64_t (*count)(void) = dlsym(RTLD_DEFAULT, "blaslift_lifted_calls");
+    return count ? count() : 0;
+}
+
+static int by_value(const void *first, const void *second)
+{
+    return (*(const double *)first > *(const double *)second) - (*(const double *)first < *(const double *)second);
+}
+
+struct timing job_time(const struct job *job)
+{
+    struct timing timing = {0};
+    const struct interface *interface = &interfaces[job->interface];
+    const void *function = dlsym(RTLD_DEFAULT, interface_symbol(interface, &job->request).text);
+    if (!function)
+        return timing;
+
+    struct problem problem;
+    problem_begin(&problem, &job->request);
+    int64_t bytes = 0;
+    for (int i = 0; i < OPERANDS; i++) {
+        renew(&problem.operands[i]);
+        bytes += matrix_bytes(&problem.operands[i]);
+    }
+    bool fresh = job->fresh_output && !problem_reads_output(&problem);
+    struct share whole = {.problem = &problem,
+                          .count = (int)clamp(bytes / (2 * MIB), 1, smaller(usable_cores(), MOST_SHARES)),
+                          .skip_output = fresh,
+                          .samples = clamp(bytes / (256 * problem.depth + 1), 4, 512)};
+
+    double seconds[MOST_CALLS + 1];
+    int calls = 0;
+    int64_t lifted = lifted_calls();
+    for (int64_t began = clock_now(); calls <= MOST_CALLS;) {
+        static uint64_t seed;
+        problem_reseed(&problem, ++seed);
+        if (fresh)
+            renew(&problem.operands[problem.output]);
+        in_shares(fill_share, whole);
+        _Alignas(16) struct arguments arguments; /* NVBLAS crashes on a complex scalar that is less aligned. */
+        arguments_prepare(&arguments, &problem, interface);
+
+        int64_t before = clock_now();
+        arguments_call(&arguments, function);
+        double took = seconds[calls++] = (double)(clock_now() - before) / SECOND;
+
+        timing.error = fmax(timing.error, in_shares(check_share, whole));
+        if (calls == 1)
+            began = clock_now();
+        bool spent = calls > LEAST_CALLS && (double)(clock_now() - began) / SECOND > job->budget_seconds;
+        bool hopeless = calls > 1 && job->hopeless_seconds > 0 && took > job->hopeless_seconds;
+        /* In a call this long, warming up and noise are both lost. */
+        if (spent || hopeless || (took > 10 * job->budget_seconds && took > 0.3 && (calls > 1 || !job->uses_gpu)))
+            break;
+    }
+    timing.lifted = 2 * (lifted_calls() - lifted) > calls;
+    int warm_up = calls > 1;
+    qsort(seconds + warm_up, calls - warm_up, sizeof seconds[0], by_value);
+    timing.seconds = seconds[warm_up + (calls - warm_up - 1) / 2];
+    for (int i = 0; i < OPERANDS; i++)
+        free(problem.operands[i].data);
+
+    const char *(*configuration)(void) = dlsym(RTLD_DEFAULT, "openblas_get_config");
+    snprintf(timing.note, sizeof timing.note, "%s", configuration ? configuration() : "");
+    return timing;
+}
+
+struct timing job_start_gpu(void)
+{
+    struct job job = {.request = request_plain("dgemm", 3000, 3000, 3000)};
+    struct timing timing = {0};
+    for (int64_t began = clock_now(); !timing.lifted && clock_now() - began < 20 * SECOND;)
+        timing = job_time(&job);
+    return timing;
+}

@@ -1,0 +1,138 @@
+#include "workload/interface.h"
+
+#include "support/numbers.h"
+
+#include <stdio.h>
+#include <string.h>
+
+const struct interface interfaces[INTERFACE_COUNT] = {
+    [INTERFACE_FORTRAN] = {"", "_", false, false},
+    [INTERFACE_CBLAS] = {"cblas_", "", true, false},
+    [INTERFACE_FORTRAN_64] = {"", "_64_", false, true},
+    [INTERFACE_CBLAS_64] = {"cblas_", "64_", true, true},
+    {"", "", false, false},
+    {"cblas_", "_64", true, true},
+    {"scipy_", "_", false, false},
+    {"scipy_", "_64_", false, true},
+    {"scipy_cblas_", "", true, false},
+    {"scipy_cblas_", "64_", true, true},
+};
+
+struct description interface_symbol(const struct interface *interface, const struct request *request)
+{
+    struct description name;
+    snprintf(name.text, sizeof name.text, "%s%c%s%s", interface->prefix, request->type, families[request->family].name,
+             interface->suffix);
+    return name;
+}
+
+struct writer {
+    struct arguments *arguments;
+    const struct interface *interface;
+    int flags;
+};
+
+static void put_word(struct writer *writer, intptr_t word)
+{
+    writer->arguments->words[writer->arguments->word_count++] = word;
+}
+
+/* Passes the address of this argument's value, and returns it to be filled in. */
+static void *put_address(struct writer *writer)
+{
+    void *value = &writer->arguments->values[writer->arguments->word_count];
+    put_word(writer, (intptr_t)value);
+    return value;
+}
+
+/* The unused half of a 32-bit integer holds rubbish, as it may in a real program. */
+static void put_integer(struct writer *writer, int64_t value)
+{
+    int64_t bits = writer->interface->wide ? value : (int64_t)((uint32_t)value | UINT64_C(0x5a5a5a5a00000000));
+    if (writer->interface->cblas)
+        put_word(writer, bits);
+    else
+        memcpy(put_address(writer), &bits, sizeof bits);
+}
+
+static void put_flag(struct writer *writer, char letter, const char *letters, int first_value)
+{
+    if (writer->interface->cblas) {
+        put_word(writer, strchr(letters, letter) ? first_value + (strchr(letters, letter) - letters) : -1);
+        return;
+    }
+    *(char *)put_address(writer) = letter;
+    writer->flags++;
+}
+
+static void put_scalar(struct writer *writer, char type, double complex value)
+{
+    if (!writer->interface->cblas || is_complex(type)) {
+        element_write(put_address(writer), type, value);
+        return;
+    }
+    union element element = {0};
+    element_write(&element, type, value);
+    writer->arguments->reals[writer->arguments->real_count++] = element.doubles[0];
+}
+
+static void put_argument(struct writer *writer, const struct problem *problem, const char *name)
+{
+    const struct request *request = &problem->request;
+    const struct {
+        const char *name, *letters;
+        int first_value;
+        char letter;
+    } flags[] = {{"transa", "NTCR", 111, request->trans_a},
+                 {"transb", "NTCR", 111, request->trans_b},
+                 {"uplo", "UL", 121, request->uplo},
+                 {"diag", "NU", 131, request->diag},
+                 {"side", "LR", 141, request->side}};
+    for (int i = 0; i < COUNT_OF(flags); i++)
+        if (strcmp(name, flags[i].name) == 0)
+            put_flag(writer, flags[i].letter, flags[i].letters, flags[i].first_value);
+
+    const char *size_names[] = {"m", "n", "k"};
+    const int64_t sizes[] = {request->m, request->n, request->k};
+    for (int i = 0; i < COUNT_OF(sizes); i++)
+        if (strcmp(name, size_names[i]) == 0)
+            put_integer(writer, sizes[i]);
+
+    char real_type = request->type == 's' || request->type == 'c' ? 's' : 'd';
+    if (strstr(name, "alpha") || strstr(name, "beta"))
+        put_scalar(writer, (char)(name[0] == 'r' ? real_type : request->type),
+                   strstr(name, "alpha") ? request->alpha : request->beta);
+
+    static const char operand_names[] = "ABC";
+    if (strchr(operand_names, name[0])) {
+        const struct matrix *matrix = &problem->operands[strchr(operand_names, name[0]) - operand_names];
+        put_word(writer, (intptr_t)matrix->data);
+        if (matrix->storage != STORAGE_PACKED)
+            put_integer(writer, matrix->stride);
+    }
+}
+
+void arguments_prepare(struct arguments *arguments, const struct problem *problem, const struct interface *interface)
+{
+    *arguments = (struct arguments){0};
+    struct writer writer = {.arguments = arguments, .interface = interface};
+    if (interface->cblas && problem->operands[A].type)
+        put_word(&writer, problem->request.row_major ? 101 : 102);
+    char names[128];
+    snprintf(names, sizeof names, "%s", problem->family->arguments);
+    for (char *rest = names; rest;)
+        put_argument(&writer, problem, strsep(&rest, " "));
+    while (writer.flags-- > 0)
+        put_word(&writer, 1);
+}
+
+/* Integer and floating-point registers are handed out independently, so one prototype reaches every routine. */
+void arguments_call(const struct arguments *arguments, const void *function)
+{
+    typedef intptr_t word;
+    void (*routine)(word, word, word, word, word, word, word, word, word, word, word, word, word, word, word, word,
+                    double, double) = function;
+    const word *w = arguments->words;
+    routine(w[0], w[1], w[2], w[3], w[4], w[5], w[6], w[7], w[8], w[9], w[10], w[11], w[12], w[13], w[14], w[15],
+            arguments->reals[0], arguments->reals[1]);
+}
