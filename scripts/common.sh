@@ -1,0 +1,38 @@
+# shellcheck shell=sh
+# Sourced by the scripts beside it, and by .ci/run. Leaves the shell in the checkout's root.
+
+cd "$(dirname "$0")/.." || exit
+
+# Installs those of the named Debian packages that are missing.
+install_packages() {
+    if ! command -v dpkg-query >/dev/null; then
+        echo "This is not Debian or Ubuntu, so make sure yourself of the equivalents of: $*"
+        return
+    fi
+    missing=
+    for package; do
+        dpkg-query -W -f '${db:Status-Status}\n' "$package" 2>/dev/null | grep -qx installed ||
+            missing="$missing $package"
+    done
+    [ -n "$missing" ] || return 0
+    echo "Installing the missing packages:$missing"
+    as_root apt-get update -qq
+    # shellcheck disable=SC2086 # One word for each package.
+    as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends $missing >/dev/null
+}
+
+as_root() {
+    if [ "$(id -u)" = 0 ]; then "$@"; else sudo "$@"; fi
+}
+
+# build FOLDER [CONFIGURE ARGUMENT]... configures afresh, since packages may have come since the last time.
+build() {
+    install_packages autoconf automake gcc libc6-dev libtool make
+    folder=$1
+    shift
+    echo "Building in $folder/"
+    [ -x configure ] || ./autogen.sh 2>&1 | sed '/: \(installing\|copying\|putting\)/d'
+    mkdir -p "$folder"
+    (cd "$folder" && ../configure --quiet "$@")
+    make -s -C "$folder" -j "$(nproc)" >/dev/null
+}

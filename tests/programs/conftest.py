@@ -1,0 +1,81 @@
+"""Runs real programs with blaslift preloaded. BLASLIFT_BUILD names the build folder."""
+
+import json
+import os
+import platform
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+TOP = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("BLASLIFT_BUILD", TOP / "build")).resolve()
+LIBRARY = BUILD / ".libs/libblaslift.so"
+SYSTEM = Path(f"/usr/lib/{platform.machine()}-linux-gnu")
+NETLIB = SYSTEM / "blas/libblas.so.3"
+OPENBLAS = SYSTEM / "libopenblas.so.0"
+OPENBLAS_64 = SYSTEM / "libopenblas64.so.0"
+DEBIAN_PYTHON = "/usr/bin/python3"
+WHEEL_PYTHON = BUILD / "wheels/bin/python"
+
+
+@dataclass
+class Result:
+    stdout: str
+    stderr: str
+    report: dict
+
+    def routine(self, name):
+        return next(entry for entry in self.report["routines"] if entry["name"] == name)
+
+    def calls(self, name):
+        """On the CPU, then on the GPU."""
+        return self.routine(name)["cpu_calls"], self.routine(name)["gpu_calls"]
+
+
+@pytest.fixture
+def run(tmp_path):
+    """Runs a command with the simulated CUDA on its path: with no device, unless gpu is true."""
+
+    def run_command(*command, preload=True, gpu=False, report=False, vendor="cuda", status=0, stdin="", **settings):
+        report_file = tmp_path / "report.json"
+        report_file.unlink(missing_ok=True)
+        environment = {name: value for name, value in os.environ.items() if not name.startswith("BLASLIFT_")}
+        environment |= {"BLASLIFT_BUILD": BUILD, "SIM_DEVICES": int(gpu)}
+        environment |= {"LD_PRELOAD": LIBRARY} if preload else {}
+        environment |= {"BLASLIFT_REPORT": report_file} if report else {}
+        done = subprocess.run(
+            [TOP / "tests/sim/run", vendor, *map(os.fspath, command)],
+            env={name: str(value) for name, value in (environment | settings).items()},
+            cwd=tmp_path,
+            input=stdin,
+            capture_output=True,
+            errors="replace",
+            timeout=600,
+            check=False,
+        )
+        assert done.returncode == status, done.stdout + done.stderr
+        return Result(done.stdout, done.stderr, json.loads(report_file.read_text()) if report else {})
+
+    return run_command
+
+
+@pytest.fixture
+def build(tmp_path):
+    """Compiles a fixture or an example; a name ending in .so makes a library."""
+
+    def build_file(name, source, *flags):
+        fortran = source.endswith(".f90")
+        command = ["gfortran" if fortran else "cc", "-O2", TOP / ("examples" if fortran else "tests/fixtures") / source]
+        shared = ["-shared", "-fPIC"] if name.endswith(".so") else []
+        subprocess.run([*command, *shared, "-o", tmp_path / name, *flags], check=True)
+        return tmp_path / name
+
+    return build_file
+
+
+def need(path, what):
+    if not Path(path).exists():
+        pytest.skip(f"{what} is not installed")
+    return path

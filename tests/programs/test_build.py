@@ -1,0 +1,34 @@
+"""What the build produces."""
+
+import os
+import re
+import subprocess
+
+from conftest import BUILD, LIBRARY, TOP, need
+
+
+def output_of(*command):
+    return subprocess.run(command, check=True, capture_output=True, text=True).stdout
+
+
+def test_the_library_needs_only_libc_and_libm():
+    needed = set(re.findall(r"NEEDED +(\S+)", output_of("objdump", "-p", LIBRARY)))
+    assert {name for name in needed if not name.startswith("ld-linux")} == {"libc.so.6", "libm.so.6"}
+
+
+def test_the_device_table_agrees_with_nvidias_headers():
+    headers = os.environ.get("CUDA_HOME", "/usr/local/cuda") + "/include"
+    need(f"{headers}/cublas_v2.h", "The CUDA toolkit")
+    source = TOP / "tests/cuda_declarations.cpp"
+    subprocess.run(["c++", "-std=c++17", "-fsyntax-only", f"-I{TOP}/src", f"-I{headers}", source], check=True)
+
+
+def test_the_benchmark_runs_without_a_gpu(run):
+    table = run(BUILD / "bench/bench", "--seconds", "0.01", "dgemm:100", "zgemm:9x8x7:CN:rows:beta", preload=False)
+    assert len(re.findall(r"^.gemm\S+ +[\d.]+ CPU +[\d.]+ ", table.stdout, re.M)) == 2
+
+
+def test_the_benchmark_refuses_a_wrong_result(run, build):
+    wrong = build("wrong.so", "wrong_blas.c")
+    result = run(BUILD / "bench/bench", "--blaslift", wrong, "dgemm:50", preload=False, status=1)
+    assert "blaslift is wrong on dgemm" in result.stderr

@@ -1,0 +1,70 @@
+/* cuBLAS's names and numbers over the simulated GPU. */
+
+#include "sim/kernel.h"
+
+#include <stdlib.h>
+
+#pragma GCC visibility push(default)
+
+enum { STATUS_EXECUTION_FAILED = 13, PEDANTIC_MATH = 2, MOST_HANDLES = 16 };
+
+struct handle {
+    struct sim_stream *stream;
+    int math;
+};
+
+#define RETURN_STATUS_OF(...)                                                                                          \
+    return sim_begin() == SIM_OK && sim_end((__VA_ARGS__)) == SIM_OK ? 0 : STATUS_EXECUTION_FAILED
+
+int cublasCreate_v2(struct handle **handle)
+{
+    static struct handle handles[MOST_HANDLES];
+    static int count;
+    RETURN_STATUS_OF(sim_require(count < MOST_HANDLES, "make few handles"), *handle = &handles[count++], SIM_OK);
+}
+
+int cublasSetStream_v2(struct handle *handle, struct sim_stream *stream)
+{
+    RETURN_STATUS_OF(handle->stream = stream, SIM_OK);
+}
+
+int cublasSetMathMode(struct handle *handle, int mode)
+{
+    RETURN_STATUS_OF(handle->math = mode, SIM_OK);
+}
+
+static char letter(int value, const char *letters, int count)
+{
+    sim_require(value >= 0 && value < count, "pass cuBLAS's own enumerations");
+    return letters[value];
+}
+
+static int launch(const struct handle *handle, struct sim_kernel kernel)
+{
+    bool single = kernel.type == 's' || kernel.type == 'c';
+    kernel.sloppy =
+        handle->math != PEDANTIC_MATH && getenv(single ? "NVIDIA_TF32_OVERRIDE" : "CUBLAS_EMULATE_DOUBLE_PRECISION");
+    RETURN_STATUS_OF(sim_launch(handle->stream, &kernel));
+}
+
+#define GEMM(name, type_letter)                                                                                        \
+    int name(const struct handle *handle, int trans_a, int trans_b, int m, int n, int k, const void *alpha,            \
+             const void *a, int lda, const void *b, int ldb, const void *beta, void *c, int ldc)                       \
+    {                                                                                                                  \
+        return launch(handle, (struct sim_kernel){type_letter,                                                         \
+                                                  letter(trans_a, "NTC", 3),                                           \
+                                                  letter(trans_b, "NTC", 3),                                           \
+                                                  m,                                                                   \
+                                                  n,                                                                   \
+                                                  k,                                                                   \
+                                                  alpha,                                                               \
+                                                  beta,                                                                \
+                                                  {a, lda},                                                            \
+                                                  {b, ldb},                                                            \
+                                                  .c = {c, ldc}});                                                     \
+    }
+
+GEMM(cublasSgemm_v2, 's')
+GEMM(cublasDgemm_v2, 'd')
+GEMM(cublasCgemm_v2, 'c')
+GEMM(cublasZgemm_v2, 'z')

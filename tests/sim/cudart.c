@@ -1,0 +1,149 @@
+/* The CUDA runtime's names and numbers over the simulated GPU. */
+
+#include "sim/device.h"
+
+#include <limits.h>
+#include <string.h>
+
+#pragma GCC visibility push(default)
+
+static _Thread_local int last_error, current_device;
+
+static int answer(enum sim_status status)
+{
+    static const int codes[] = {[SIM_NOT_READY] = 600, [SIM_INVALID] = 1, [SIM_NO_MEMORY] = 2,
+                                [SIM_NO_DEVICE] = 100, [SIM_FORKED] = 3,  [SIM_FAULT] = 700};
+    if (status != SIM_OK && status != SIM_NOT_READY)
+        last_error = codes[status];
+    return codes[status];
+}
+
+/* Evaluates an expression that gives a status, unless the call is to fail. */
+#define RETURN_STATUS_OF(...)                                                                                          \
+    enum sim_status begun = sim_begin();                                                                               \
+    return answer(begun == SIM_OK ? sim_end((__VA_ARGS__)) : begun)
+
+int cudaGetLastError(void)
+{
+    int error = last_error;
+    last_error = 0;
+    return error;
+}
+
+const char *cudaGetErrorString(int error)
+{
+    return error == 2 ? "out of memory" : error == 100 ? "no CUDA-capable device is detected" : "simulated error";
+}
+
+int cudaGetDeviceCount(int *count)
+{
+    RETURN_STATUS_OF(*count = sim_device_count(), SIM_OK);
+}
+
+int cudaGetDevice(int *device)
+{
+    RETURN_STATUS_OF(*device = current_device, SIM_OK);
+}
+
+int cudaSetDevice(int device)
+{
+    RETURN_STATUS_OF(device >= 0 && device < sim_device_count() ? (current_device = device, SIM_OK) : SIM_INVALID);
+}
+
+/* An H100's clock rate, multiprocessors, compute capability and ratio of single to double precision. */
+int cudaDeviceGetAttribute(int *value, int attribute, int device)
+{
+    int known = attribute == 13 ? 1980000 : attribute == 16 ? 132 : attribute == 75 ? 9 : attribute == 87 ? 2 : 0;
+    RETURN_STATUS_OF(*value = known, known && device < sim_device_count() ? SIM_OK : SIM_INVALID);
+}
+
+int cudaMemGetInfo(size_t *free, size_t *total)
+{
+    RETURN_STATUS_OF(*free = sim_free_memory(), *total = sim_total_memory(), SIM_OK);
+}
+
+int cudaMalloc(void **memory, size_t bytes)
+{
+    RETURN_STATUS_OF(sim_allocate(memory, bytes));
+}
+
+int cudaFree(void *memory)
+{
+    RETURN_STATUS_OF(sim_release(memory));
+}
+
+int cudaHostRegister(void *memory, size_t bytes, unsigned flags)
+{
+    RETURN_STATUS_OF(flags == 0 ? sim_pin(memory, bytes) : SIM_INVALID);
+}
+
+int cudaHostUnregister(void *memory)
+{
+    RETURN_STATUS_OF(sim_unpin(memory));
+}
+
+struct copy {
+    char *to;
+    const char *from;
+    size_t to_pitch, from_pitch, width, height;
+    bool upward;
+};
+
+static void run_copy(const void *work)
+{
+    const struct copy *copy = work;
+    size_t to_span = (copy->height - 1) * copy->to_pitch + copy->width;
+    size_t from_span = (copy->height - 1) * copy->from_pitch + copy->width;
+    sim_require_pinned(copy->upward ? copy->from : copy->to, copy->upward ? from_span : to_span);
+    char *to = copy->upward ? sim_reach(copy->to, to_span) : copy->to;
+    const char *from = copy->upward ? copy->from : sim_reach(copy->from, from_span);
+    for (size_t line = 0; line < copy->height; line++)
+        memcpy(to + line * copy->to_pitch, from + line * copy->from_pitch, copy->width);
+}
+
+int cudaMemcpy2DAsync(void *to, size_t to_pitch, const void *from, size_t from_pitch, size_t width, size_t height,
+                      int kind, struct sim_stream *stream)
+{
+    sim_require(kind == 1 || kind == 2, "copy up or down");
+    sim_require(width > 0 && height > 0, "copy something");
+    sim_require(height == 1 || (width <= to_pitch && width <= from_pitch), "keep a line within its pitch");
+    sim_require(to_pitch <= INT_MAX && from_pitch <= INT_MAX, "keep pitches under 2^31 bytes");
+    struct copy copy = {to, from, to_pitch, from_pitch, width, height, kind == 1};
+    RETURN_STATUS_OF(sim_enqueue(stream, run_copy, &copy, sizeof copy), SIM_OK);
+}
+
+int cudaMemcpyAsync(void *to, const void *from, size_t bytes, int kind, struct sim_stream *stream)
+{
+    return cudaMemcpy2DAsync(to, 0, from, 0, bytes, 1, kind, stream);
+}
+
+int cudaStreamCreateWithFlags(struct sim_stream **stream, unsigned flags)
+{
+    sim_require(flags == 1, "make streams that do not wait for the program's default stream");
+    RETURN_STATUS_OF(*stream = sim_create_stream(), SIM_OK);
+}
+
+int cudaStreamWaitEvent(struct sim_stream *stream, struct sim_event *event, unsigned flags)
+{
+    RETURN_STATUS_OF(sim_await(stream, event), flags == 0 ? SIM_OK : SIM_INVALID);
+}
+
+int cudaStreamSynchronize(struct sim_stream *stream)
+{
+    RETURN_STATUS_OF(sim_drain(stream));
+}
+
+int cudaEventCreateWithFlags(struct sim_event **event, unsigned flags)
+{
+    RETURN_STATUS_OF(*event = sim_create_event(), flags == 2 ? SIM_OK : SIM_INVALID);
+}
+
+int cudaEventRecord(struct sim_event *event, struct sim_stream *stream)
+{
+    RETURN_STATUS_OF(sim_record(event, stream), SIM_OK);
+}
+
+int cudaEventQuery(struct sim_event *event)
+{
+    RETURN_STATUS_OF(sim_query(event));
+}

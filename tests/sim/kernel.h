@@ -1,0 +1,20 @@
+/* Level-3 routines on the simulated GPU, computed by Netlib's BLAS. */
+#pragma once
+
+#include "sim/device.h"
+
+struct sim_matrix {
+    const void *data;
+    int stride;
+};
+
+struct sim_kernel {
+    char type;
+    char trans_a, trans_b;
+    int m, n, k;
+    const void *alpha, *beta; /* Read at the launch. */
+    struct sim_matrix a, b, c;
+    bool sloppy; /* Round the result as a lower-precision mode would. */
+};
+
+enum sim_status sim_launch(struct sim_stream *stream, const struct sim_kernel *kernel);

@@ -1,0 +1,111 @@
+/* Device memory and pinned host memory. */
+
+#include "sim/device.h"
+
+#include "support/numbers.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+
+struct range {
+    struct range *next;
+    char *start;
+    size_t bytes;
+    char *contents; /* Of device memory, whose own addresses lead nowhere. */
+};
+
+static struct range *allocations, *pins;
+
+static struct range **find(struct range **list, const void *memory, size_t bytes)
+{
+    for (; *list; list = &(*list)->next)
+        if ((const char *)memory >= (*list)->start && (const char *)memory + bytes <= (*list)->start + (*list)->bytes)
+            return list;
+    return NULL;
+}
+
+static void add(struct range **list, struct range range)
+{
+    range.next = *list;
+    *list = malloc(sizeof range);
+    sim_require(*list, "the simulator needs memory");
+    **list = range;
+}
+
+/* Like the real calls that give memory back, this waits for all queued work. */
+static struct range take(struct range **list, const void *memory)
+{
+    struct range **found = find(list, memory, 1);
+    sim_require(found && (*found)->start == memory, "give back only what was handed out");
+    sim_drain_all();
+    struct range range = **found;
+    free(*found);
+    *found = range.next;
+    return range;
+}
+
+size_t sim_total_memory(void)
+{
+    return sim_setting("SIM_MEMORY", 4096 * MIB);
+}
+
+size_t sim_free_memory(void)
+{
+    return sim_total_memory() - sim_tally.device_bytes;
+}
+
+enum sim_status sim_allocate(void **memory, size_t bytes)
+{
+    if (bytes > sim_free_memory())
+        return SIM_NO_MEMORY;
+    struct range range = {.start = mmap(NULL, bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0),
+                          .bytes = bytes,
+                          .contents = malloc(bytes)};
+    sim_require(range.start != MAP_FAILED && range.contents, "the simulator needs memory");
+    memset(range.contents, 0xff, bytes);
+    add(&allocations, range);
+    sim_tally.device_bytes += (int64_t)bytes;
+    sim_tally.most_device_bytes = larger(sim_tally.most_device_bytes, sim_tally.device_bytes);
+    *memory = range.start;
+    return SIM_OK;
+}
+
+enum sim_status sim_release(void *memory)
+{
+    struct range range = take(&allocations, memory);
+    munmap(range.start, range.bytes);
+    free(range.contents);
+    sim_tally.device_bytes -= (int64_t)range.bytes;
+    return SIM_OK;
+}
+
+char *sim_reach(const void *memory, size_t bytes)
+{
+    struct range **found = find(&allocations, memory, bytes);
+    sim_require(found, "stay inside one device allocation");
+    return (*found)->contents + ((const char *)memory - (*found)->start);
+}
+
+enum sim_status sim_pin(void *memory, size_t bytes)
+{
+    for (const struct range *pin = pins; pin; pin = pin->next)
+        if ((char *)memory < pin->start + pin->bytes && pin->start < (char *)memory + bytes)
+            return SIM_INVALID;
+    add(&pins, (struct range){.start = memory, .bytes = bytes});
+    sim_tally.pins++;
+    sim_tally.pinned_bytes += (int64_t)bytes;
+    sim_tally.most_pinned_bytes = larger(sim_tally.most_pinned_bytes, sim_tally.pinned_bytes);
+    return SIM_OK;
+}
+
+enum sim_status sim_unpin(void *memory)
+{
+    sim_tally.pinned_bytes -= (int64_t)take(&pins, memory).bytes;
+    return SIM_OK;
+}
+
+void sim_require_pinned(const void *memory, size_t bytes)
+{
+    sim_require(find(&pins, memory, bytes), "copy only to and from one pinned range");
+}

@@ -1,0 +1,112 @@
+/* Streams and events, run as late and as far out of order as they allow. */
+
+#include "sim/device.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+struct work {
+    struct work *next;
+    struct sim_event after;
+    void (*run)(const void *work);
+    max_align_t description[];
+};
+
+struct sim_stream {
+    struct work *first, *last;
+    uint64_t enqueued, finished;
+};
+
+enum { MOST_STREAMS = 64, MOST_EVENTS = 4096 };
+
+static struct sim_stream streams[MOST_STREAMS];
+static struct sim_event events[MOST_EVENTS];
+static int stream_count, event_count;
+static unsigned random_state = 1;
+
+struct sim_stream *sim_create_stream(void)
+{
+    sim_require(stream_count < MOST_STREAMS, "make few streams");
+    return &streams[stream_count++];
+}
+
+struct sim_event *sim_create_event(void)
+{
+    sim_require(event_count < MOST_EVENTS, "make few events");
+    return &events[event_count++];
+}
+
+void sim_enqueue(struct sim_stream *stream, void (*run)(const void *work), const void *work, size_t size)
+{
+    sim_require(stream, "leave the default stream to the program");
+    struct work *added = calloc(1, sizeof *added + size);
+    sim_require(added, "the simulator needs memory");
+    added->run = run;
+    memcpy(added->description, work, size);
+    *(stream->first ? &stream->last->next : &stream->first) = added;
+    stream->last = added;
+    stream->enqueued++;
+}
+
+void sim_record(struct sim_event *event, struct sim_stream *stream)
+{
+    *event = (struct sim_event){stream, stream->enqueued};
+}
+
+void sim_await(struct sim_stream *stream, const struct sim_event *event)
+{
+    sim_require(event->stream, "record an event before waiting for it");
+    sim_enqueue(stream, NULL, event, 0);
+    stream->last->after = *event;
+}
+
+static bool has_happened(const struct sim_event *event)
+{
+    return !event->stream || event->stream->finished >= event->position;
+}
+
+static void run_some(struct sim_stream *stream)
+{
+    for (int count = rand_r(&random_state) % 4; count > 0; count--) {
+        struct work *work = stream->first;
+        if (!work || !has_happened(&work->after))
+            return;
+        if (work->run && !sim_work_is_lost())
+            work->run(work->description);
+        stream->first = work->next;
+        stream->finished++;
+        free(work);
+    }
+}
+
+/* Mostly the stream that is being waited for, so that the others fall far behind. */
+static void run_towards(const struct sim_event *event)
+{
+    if (rand_r(&random_state) % 8 == 0) {
+        run_some(&streams[rand_r(&random_state) % stream_count]);
+        return;
+    }
+    while (event->stream->first && !has_happened(&event->stream->first->after))
+        event = &event->stream->first->after;
+    run_some(event->stream);
+}
+
+enum sim_status sim_query(const struct sim_event *event)
+{
+    if (!has_happened(event))
+        run_towards(event);
+    return has_happened(event) ? SIM_OK : SIM_NOT_READY;
+}
+
+enum sim_status sim_drain(struct sim_stream *stream)
+{
+    for (struct sim_event end = {stream, stream->enqueued}; !has_happened(&end);)
+        run_towards(&end);
+    return SIM_OK;
+}
+
+void sim_drain_all(void)
+{
+    for (int i = 0; i < stream_count; i++)
+        sim_drain(&streams[i]);
+}

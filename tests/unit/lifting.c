@@ -1,0 +1,190 @@
+/* The GPU path, on the stand-in or on hardware. */
+
+#include "blaslift.h"
+#include "support/numbers.h"
+#include "unit/trial.h"
+
+#include <errno.h>
+#include <fenv.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+static void lift_everything(void)
+{
+    setenv("BLASLIFT_OFFLOAD", "always", 1);
+}
+
+static void assert_lifted(const struct request *request, int interface, uint64_t seed)
+{
+    ck_assert_msg(trial_run(request, interface, seed), "%s was not lifted", request_describe(request).text);
+}
+
+static void lift_random_calls(int rounds, int64_t largest, uint64_t random)
+{
+    for (int routine = 0; trial_routine(routine); routine++) {
+        for (int round = 0; round < rounds; round++) {
+            int interface = round % INTERFACE_COUNT;
+            struct request request = trial_draw(trial_routine(routine), interface, 1, largest, &random);
+            assert_lifted(&request, interface, random_next(&random));
+        }
+    }
+}
+
+START_TEST(every_routine_is_lifted_through_every_name)
+{
+    lift_random_calls(30, 40, 1);
+}
+END_TEST
+
+/* Tiles shrink with the limit, so these cut small calls into many slices, panels and parts. */
+static const struct {
+    const char *text;
+    int64_t bytes;
+    int64_t largest;
+} limits[] = {{"1K", KIB, 12}, {"12K", 12 * KIB, 36}, {"160K", 160 * KIB, 90}};
+
+START_TEST(calls_larger_than_the_memory_limit_run_in_tiles)
+{
+    setenv("BLASLIFT_GPU_MEMORY", limits[_i].text, 1);
+    lift_random_calls(20, limits[_i].largest, 2 + _i);
+    if (simulator())
+        ck_assert_int_le(simulator()->counts().most_device_bytes, limits[_i].bytes);
+}
+END_TEST
+
+static const int64_t long_shapes[][3] = {{700, 640, 3}, {2, 3, 300000}, {300000, 2, 3}, {3, 300000, 2}, {33, 40, 5000}};
+
+START_TEST(thin_and_deep_calls_span_many_pieces)
+{
+    uint64_t random = _i;
+    for (int round = 0; round < 3; round++) {
+        struct request request = trial_draw(round ? "dgemm" : "cgemm", INTERFACE_FORTRAN, 1, 1, &random);
+        request.m = long_shapes[_i][0];
+        request.n = long_shapes[_i][1];
+        request.k = long_shapes[_i][2];
+        assert_lifted(&request, INTERFACE_FORTRAN, round);
+    }
+}
+END_TEST
+
+START_TEST(one_copy_thread_is_enough)
+{
+    setenv("BLASLIFT_THREADS", "1", 1);
+    setenv("BLASLIFT_GPU_MEMORY", "64K", 1);
+    lift_random_calls(4, 60, 5);
+}
+END_TEST
+
+START_TEST(a_zero_alpha_stays_on_the_cpu)
+{
+    struct request request = request_plain("dgemm", 20, 20, 20);
+    request.alpha = 0;
+    request.beta = 2;
+    ck_assert(!trial_run(&request, INTERFACE_FORTRAN, 1));
+}
+END_TEST
+
+START_TEST(inherited_variables_do_not_lower_the_precision)
+{
+    setenv("NVIDIA_TF32_OVERRIDE", "1", 1);
+    setenv("CUBLAS_EMULATE_SINGLE_PRECISION", "1", 1);
+    setenv("CUBLAS_EMULATE_DOUBLE_PRECISION", "1", 1);
+    setenv("CUBLAS_EMULATION_STRATEGY", "eager", 1);
+    setenv("CUBLAS_FIXEDPOINT_EMULATION_MANTISSA_BIT_COUNT", "20", 1);
+    for (int routine = 0; trial_routine(routine); routine++) {
+        struct request request = request_plain(trial_routine(routine), 64, 64, 64);
+        assert_lifted(&request, INTERFACE_FORTRAN, 1);
+    }
+}
+END_TEST
+
+START_TEST(the_callers_flags_rounding_and_errno_are_kept)
+{
+    struct request request = request_plain("dgemm", 30, 30, 30);
+    struct trial trial;
+    trial_begin(&trial, &request, INTERFACE_CBLAS_64, 1);
+    struct arguments arguments;
+    arguments_prepare(&arguments, &trial.problem, trial.interface);
+    extern void cblas_dgemm64_(void);
+
+    feclearexcept(FE_ALL_EXCEPT);
+    fesetround(FE_UPWARD);
+    feenableexcept(FE_ALL_EXCEPT);
+    errno = EDOM;
+    arguments_call(&arguments, cblas_dgemm64_);
+    int error_number = errno;
+    fedisableexcept(FE_ALL_EXCEPT);
+    ck_assert_int_eq(fetestexcept(FE_ALL_EXCEPT), 0);
+    ck_assert_int_eq(fegetround(), FE_UPWARD);
+    ck_assert_int_eq(error_number, EDOM);
+    fesetround(FE_TONEAREST);
+    ck_assert_int_eq(blaslift_lifted_calls(), 1);
+    trial_end(&trial);
+}
+END_TEST
+
+static void *call_from_thread(void *seed)
+{
+    lift_random_calls(2, 40, (uintptr_t)seed);
+    return NULL;
+}
+
+START_TEST(threads_share_the_gpu)
+{
+    pthread_t threads[6];
+    for (int i = 0; i < COUNT_OF(threads); i++)
+        ck_assert_int_eq(pthread_create(&threads[i], NULL, call_from_thread, (void *)(uintptr_t)i), 0);
+    for (int i = 0; i < COUNT_OF(threads); i++)
+        pthread_join(threads[i], NULL);
+    ck_assert_int_eq(blaslift_lifted_calls(), INT64_C(2) * COUNT_OF(threads) * trial_routine_count());
+}
+END_TEST
+
+START_TEST(a_forked_child_computes_on_the_cpu)
+{
+    struct request request = request_plain("dgemm", 50, 50, 50);
+    assert_lifted(&request, INTERFACE_FORTRAN, 1);
+    int64_t vendor_calls = simulator() ? simulator()->counts().calls : 0;
+    pid_t child = fork();
+    if (child == 0)
+        exit(trial_run(&request, INTERFACE_FORTRAN, 2) || (simulator() && simulator()->counts().calls != vendor_calls));
+    int status = -1;
+    waitpid(child, &status, 0);
+    ck_assert_int_eq(status, 0);
+    assert_lifted(&request, INTERFACE_FORTRAN, 3);
+}
+END_TEST
+
+static void call_at_exit(void)
+{
+    struct request request = request_plain("dgemm", 50, 50, 50);
+    trial_run(&request, INTERFACE_FORTRAN, 2);
+    _exit(42);
+}
+
+START_TEST(a_call_from_an_exit_handler_is_right)
+{
+    atexit(call_at_exit);
+    struct request request = request_plain("dgemm", 50, 50, 50);
+    assert_lifted(&request, INTERFACE_FORTRAN, 1);
+    exit(0);
+}
+END_TEST
+
+void add_lifting_tests(Suite *suite)
+{
+    TCase *tests = add_case(suite, "lifting");
+    tcase_add_checked_fixture(tests, lift_everything, NULL);
+    tcase_add_test(tests, every_routine_is_lifted_through_every_name);
+    tcase_add_loop_test(tests, calls_larger_than_the_memory_limit_run_in_tiles, 0, COUNT_OF(limits));
+    tcase_add_loop_test(tests, thin_and_deep_calls_span_many_pieces, 0, COUNT_OF(long_shapes));
+    tcase_add_test(tests, one_copy_thread_is_enough);
+    tcase_add_test(tests, a_zero_alpha_stays_on_the_cpu);
+    tcase_add_test(tests, inherited_variables_do_not_lower_the_precision);
+    tcase_add_test(tests, the_callers_flags_rounding_and_errno_are_kept);
+    tcase_add_test(tests, threads_share_the_gpu);
+    tcase_add_test(tests, a_forked_child_computes_on_the_cpu);
+    tcase_add_exit_test(tests, a_call_from_an_exit_handler_is_right, 42);
+}

@@ -1,0 +1,32 @@
+/* The unit tests. Under tests/sim/run they use the stand-in; run alone, they use the machine's GPU. */
+
+#include "unit/trial.h"
+
+#include <stdio.h>
+
+TCase *add_case(Suite *suite, const char *name)
+{
+    TCase *added = tcase_create(name);
+    tcase_set_timeout(added, 300);
+    suite_add_tcase(suite, added);
+    return added;
+}
+
+int main(void)
+{
+    Suite *suite = suite_create("blaslift");
+    add_settings_tests(suite);
+    add_property_tests(suite);
+    add_lifting_tests(suite);
+    if (simulator())
+        add_fault_tests(suite);
+    else
+        printf("Skipped the fault tests: they need the simulated GPU.\n");
+    fflush(stdout);
+
+    SRunner *runner = srunner_create(suite);
+    srunner_run_all(runner, CK_ENV);
+    int failures = srunner_ntests_failed(runner);
+    srunner_free(runner);
+    return failures != 0;
+}

@@ -1,0 +1,80 @@
+#include "support/settings.h"
+#include "support/numbers.h"
+#include "unit/trial.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static struct settings parsed;
+
+static const struct {
+    const char *text;
+    int64_t bytes;
+} sizes[] = {{"512M", 512 * MIB},  {"4G", 4096 * MIB},  {"4GiB", 4096 * MIB}, {" 4 GB\r\n", 4096 * MIB},
+             {"1.5g", 1536 * MIB}, {"65536", 64 * KIB}, {"AUTO", 0},          {"  ", 0}};
+
+START_TEST(sizes_are_read_as_people_type_them)
+{
+    ck_assert(settings_apply(&parsed, "BLASLIFT_GPU_MEMORY", sizes[_i].text));
+    ck_assert_int_eq(parsed.gpu_memory, sizes[_i].bytes);
+}
+END_TEST
+
+START_TEST(words_ignore_case_and_outer_spaces)
+{
+    ck_assert(settings_apply(&parsed, "BLASLIFT_OFFLOAD", "\tAlways "));
+    ck_assert(settings_apply(&parsed, "BLASLIFT_CPU", " BLIS"));
+    ck_assert(settings_apply(&parsed, "BLASLIFT_TRACE", "Yes"));
+    ck_assert(settings_apply(&parsed, "BLASLIFT_DEVICES", " 3, 1 "));
+    ck_assert(settings_apply(&parsed, "BLASLIFT_THREADS", "12 "));
+    ck_assert(parsed.offload == OFFLOAD_ALWAYS && parsed.cpu == CPU_BLIS && parsed.trace && parsed.threads == 12);
+    ck_assert(parsed.device_count == 2 && parsed.devices[0] == 3 && parsed.devices[1] == 1);
+}
+END_TEST
+
+START_TEST(paths_keep_their_case)
+{
+    ck_assert(settings_apply(&parsed, "BLASLIFT_REPORT", " /tmp/My Report.json "));
+    ck_assert_int_eq(parsed.report, REPORT_JSON);
+    ck_assert_str_eq(parsed.report_path, "/tmp/My Report.json");
+}
+END_TEST
+
+static const char *const bad_values[][2] = {
+    {"BLASLIFT_OFFLOAD", "sometimes"}, {"BLASLIFT_GPU", "voodoo"},      {"BLASLIFT_CPU", "fast"},
+    {"BLASLIFT_DEVICES", "0,x"},       {"BLASLIFT_DEVICES", "-1"},      {"BLASLIFT_THREADS", "0"},
+    {"BLASLIFT_THREADS", "4 threads"}, {"BLASLIFT_TRACE", "2"},         {"BLASLIFT_GPU_MEMORY", "4X"},
+    {"BLASLIFT_GPU_MEMORY", "-1G"},    {"BLASLIFT_GPU_MEMORY", "4"},    {"BLASLIFT_GPU_MEMORY", "99999999999999999999"},
+    {"BLASLIFT_GPU_MEMORY", "9999T"},  {"BLASLIFT_GPU_MEMORY", "1,5G"},
+};
+
+static void assert_refused(const char *name, const char *value)
+{
+    static const struct settings defaults;
+    ck_assert(!settings_apply(&parsed, name, value));
+    ck_assert_mem_eq(&parsed, &defaults, sizeof parsed);
+}
+
+START_TEST(a_bad_value_leaves_the_default)
+{
+    assert_refused(bad_values[_i][0], bad_values[_i][1]);
+}
+END_TEST
+
+START_TEST(an_over_long_value_is_refused)
+{
+    static char value[100000];
+    memset(value, '/', sizeof value - 1);
+    assert_refused("BLASLIFT_REPORT", value);
+}
+END_TEST
+
+void add_settings_tests(Suite *suite)
+{
+    TCase *tests = add_case(suite, "settings");
+    tcase_add_loop_test(tests, sizes_are_read_as_people_type_them, 0, COUNT_OF(sizes));
+    tcase_add_test(tests, words_ignore_case_and_outer_spaces);
+    tcase_add_test(tests, paths_keep_their_case);
+    tcase_add_loop_test(tests, a_bad_value_leaves_the_default, 0, COUNT_OF(bad_values));
+    tcase_add_test(tests, an_over_long_value_is_refused);
+}

@@ -1,0 +1,156 @@
+#include "unit/trial.h"
+
+#include "blaslift.h"
+#include "support/numbers.h"
+
+#include <dlfcn.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+static void place_operand(struct trial *trial, int index, bool at_end)
+{
+    struct matrix *matrix = &trial->problem.operands[index];
+    int64_t page = sysconf(_SC_PAGESIZE);
+    int64_t bytes = matrix_bytes(matrix);
+    int64_t room = round_up(bytes, page);
+    trial->mapped_bytes[index] = room + 2 * page;
+    trial->mappings[index] = mmap(NULL, room + 2 * page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    ck_assert_ptr_ne(trial->mappings[index], MAP_FAILED);
+    char *start = trial->mappings[index] + page;
+    mprotect(start, room, PROT_READ | PROT_WRITE);
+    memset(start, 0xff, room);
+    matrix->data = at_end ? start + room - bytes : start;
+
+    bool is_output = index == trial->problem.output;
+    if (!is_output || problem_reads_output(&trial->problem))
+        matrix_fill(matrix, 0, 1);
+    trial->before[index] = malloc(room + 1);
+    memcpy(trial->before[index], start, room);
+    if (!is_output)
+        mprotect(start, room, PROT_READ);
+}
+
+void trial_begin(struct trial *trial, const struct request *request, int interface, uint64_t seed)
+{
+    trial->interface = &interfaces[interface];
+    problem_begin(&trial->problem, request);
+    problem_reseed(&trial->problem, seed);
+    for (int i = 0; i < OPERANDS; i++)
+        place_operand(trial, i, random_next(&seed) % 4 != 0);
+}
+
+void trial_call(const struct trial *trial)
+{
+    struct description symbol = interface_symbol(trial->interface, &trial->problem.request);
+    const void *function = dlsym(RTLD_DEFAULT, symbol.text);
+    ck_assert_msg(function, "%s is not exported", symbol.text);
+    /* Fortran aligns a complex scalar to 8 bytes only. */
+    _Alignas(16) struct {
+        double offset;
+        struct arguments arguments;
+    } shifted;
+    arguments_prepare(&shifted.arguments, &trial->problem, trial->interface);
+    arguments_call(&shifted.arguments, function);
+}
+
+static void check_output(const struct trial *trial)
+{
+    const struct problem *problem = &trial->problem;
+    const struct matrix *output = &problem->operands[problem->output];
+    int64_t page = sysconf(_SC_PAGESIZE);
+    char *start = trial->mappings[problem->output] + page;
+    char *before = trial->before[problem->output];
+    for (int64_t column = 0; column < output->columns; column++) {
+        for (int64_t row = 0; row < output->rows; row++) {
+            if (!matrix_stores(output, row, column))
+                continue;
+            double error = problem_error_at(problem, row, column);
+            if (error > 1)
+                ck_abort_msg("%s through %s: element (%ld, %ld) is off by %g times the bound",
+                             request_describe(&problem->request).text,
+                             interface_symbol(trial->interface, &problem->request).text, row, column, error);
+            const char *element = matrix_address(output, row, column);
+            memcpy(before + (element - start), element, element_size(output->type));
+        }
+    }
+    ck_assert_msg(memcmp(before, start, trial->mapped_bytes[problem->output] - 2 * page) == 0,
+                  "%s wrote outside its output", request_describe(&problem->request).text);
+}
+
+void trial_end(struct trial *trial)
+{
+    check_output(trial);
+    for (int i = 0; i < OPERANDS; i++) {
+        munmap(trial->mappings[i], trial->mapped_bytes[i]);
+        free(trial->before[i]);
+    }
+}
+
+bool trial_run(const struct request *request, int interface, uint64_t seed)
+{
+    struct trial trial;
+    trial_begin(&trial, request, interface, seed);
+    int64_t lifted = blaslift_lifted_calls();
+    trial_call(&trial);
+    lifted = blaslift_lifted_calls() - lifted;
+    trial_end(&trial);
+    return lifted > 0;
+}
+
+static double complex draw_scalar(uint64_t *random)
+{
+    const double complex choices[] = {1, -1, 0.7 - 0.9 * I, -1.3 + 1.1 * I, 0};
+    return choices[random_between(random, 0, COUNT_OF(choices) - 1)];
+}
+
+struct request trial_draw(const char *routine, int interface, int64_t smallest, int64_t largest, uint64_t *random)
+{
+    int64_t sizes[3];
+    for (int i = 0; i < COUNT_OF(sizes); i++)
+        sizes[i] = random_between(random, smallest, random_next(random) % 4 ? largest : smaller(smallest + 2, largest));
+    struct request request = request_plain(routine, sizes[0], sizes[1], sizes[2]);
+    request_draw_flags(&request, random);
+    request.row_major = interfaces[interface].cblas && random_next(random) % 2;
+    request.padding = random_next(random) % 2 ? random_between(random, 1, 9) : 0;
+    request.beta = random_next(random) % 4 ? draw_scalar(random) : 0;
+    /* With empty sizes ruled out, so is a call that has nothing to multiply. */
+    do
+        request.alpha = draw_scalar(random);
+    while (smallest > 0 && request.alpha == 0);
+    return request;
+}
+
+const char *trial_routine(int index)
+{
+    static _Thread_local char name[16];
+    for (const struct family *family = families; family < families + family_count; family++) {
+        if (index < (int)strlen(family->types)) {
+            snprintf(name, sizeof name, "%c%s", family->types[index], family->name);
+            return name;
+        }
+        index -= (int)strlen(family->types);
+    }
+    return NULL;
+}
+
+int trial_routine_count(void)
+{
+    int count = 0;
+    while (trial_routine(count))
+        count++;
+    return count;
+}
+
+const struct simulator *simulator(void)
+{
+    static struct simulator controls;
+    const char *folders = getenv("LD_LIBRARY_PATH");
+    if (!folders || !strstr(folders, "/tests/sim/"))
+        return NULL;
+    void *runtime = dlopen(strstr(folders, "/cuda12/") ? "libcudart.so.12" : "libcudart.so.13", RTLD_LAZY);
+    controls = (struct simulator){dlsym(runtime, "sim_fail"), dlsym(runtime, "sim_counts")};
+    return &controls;
+}
