@@ -14,9 +14,11 @@ LT_INIT([disable-static pic-only])
 AS_CASE([$host], [x86_64-*linux-gnu | aarch64-*linux-gnu | x86_64-*-linux | aarch64-*-linux], [],
         [AC_MSG_ERROR([blaslift runs on x86-64 and AArch64 Linux with glibc, not on $host])])
 
-# Both are part of libc from glibc 2.34 on.
-AC_SEARCH_LIBS([dlopen], [dl])
-AC_SEARCH_LIBS([pthread_create], [pthread])
+AM_CONDITIONAL([X86_64], [test "$host_cpu" = x86_64])
+AC_CHECK_FUNC([pthread_create], [], [AC_MSG_ERROR([blaslift needs glibc 2.34 or later])])
+
+AC_ARG_VAR([NETLIB_BLAS], [the path of Netlib's BLAS, for BLASLIFT_CPU=netlib and the simulated GPU])
+: "${NETLIB_BLAS=/usr/lib/$host_cpu-linux-gnu/blas/libblas.so.3}"
 
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as errors])])
 AS_IF([test "x$enable_werror" = xyes], [AC_SUBST([WERROR], [-Werror])])
@@ -27,8 +29,7 @@ AM_CONDITIONAL([HAVE_CHECK], [test "x$have_check" = xyes])
 AC_CHECK_TOOL([PKG_CONFIG], [pkg-config], [false])
 AC_ARG_VAR([CHECK_LIBS], [linker flags for the Check test framework])
 : "${CHECK_LIBS=$($PKG_CONFIG --libs check 2>/dev/null)}"
-AC_ARG_VAR([NETLIB_BLAS], [the path of Netlib's BLAS, with which the simulated GPU computes])
-: "${NETLIB_BLAS=/usr/lib/$host_cpu-linux-gnu/blas/libblas.so.3}"
+AC_ARG_VAR([EMULATOR], [the command that runs the unit tests of a cross build])
 
 AC_CONFIG_FILES([Makefile])
 AC_OUTPUT

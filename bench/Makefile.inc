@@ -3,13 +3,16 @@ bench_libworkload_la_SOURCES = \
 	bench/workload/family.c bench/workload/family.h \
 	bench/workload/interface.c bench/workload/interface.h \
 	bench/workload/matrix.c bench/workload/matrix.h \
-	bench/workload/problem.c bench/workload/problem.h
+	bench/workload/problem.c bench/workload/problem.h \
+	bench/workload/reference.c bench/workload/reference.h \
+	bench/workload/request.c bench/workload/request.h
 bench_libworkload_la_CPPFLAGS = $(AM_CPPFLAGS) -I$(srcdir)/bench
 bench_libworkload_la_CFLAGS = $(AM_CFLAGS) -O3 -fno-semantic-interposition
 bench_libworkload_la_LIBADD = -lm
 
 noinst_PROGRAMS += bench/bench
 bench_bench_SOURCES = \
+	bench/builtin.c \
 	bench/contender.c bench/contender.h \
 	bench/field.c bench/field.h \
 	bench/floor.c \
@@ -19,3 +22,5 @@ bench_bench_SOURCES = \
 	bench/timing.c
 bench_bench_CPPFLAGS = $(bench_libworkload_la_CPPFLAGS)
 bench_bench_LDADD = bench/libworkload.la libcore.la
+
+EXTRA_DIST += bench/forwarding bench/forwarding.c

@@ -8,6 +8,7 @@ enum { MOST_VARIANTS = 32 };
 struct options {
     const char *blaslift, *nvblas; /* Libraries. NULL leaves NVBLAS out. */
     bool skip_openblas;
+    enum { MODE_TABLE, MODE_BUILTIN } mode;
     const char *cpu_library;
     char *variants[MOST_VARIANTS]; /* Settings for further copies of blaslift. */
     int variant_count;
@@ -29,6 +30,10 @@ struct contender field_variant(const struct field *field, char *settings);
 
 /* Prints a table of cases such as "dgemm:4096" and "dgemm:512x512x200000". */
 void table_run(struct field *field, char *const *cases, int count);
+
+/* Times the built-in routines that match (all, with no pattern) beside
+ * Netlib's, and level 3 beside one thread of OpenBLAS too. */
+void builtin_compare(const struct options *options, char *const *patterns, int count);
 
 /* Exits if the text is no case. */
 struct job job_parse(const char *text);

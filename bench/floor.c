@@ -3,6 +3,7 @@
 
 #include "job.h"
 
+#include "call/level3.h"
 #include "loader/compute.h"
 #include "loader/load.h"
 #include "support/clock.h"
@@ -113,7 +114,7 @@ struct timing job_floor(const struct job *job)
     double down = 0;
     for (int i = 0; i < OPERANDS; i++) {
         double bytes = (double)(matrix_stored_elements(&problem.operands[i]) * element_size(job->request.type));
-        up += i != problem.output || problem_reads_output(&problem) ? bytes : 0;
+        up += problem_reads(&problem, i) ? bytes : 0;
         down += i == problem.output ? bytes : 0;
     }
     double compute = problem_flops(&problem) / rig.flops[strcspn("sdcz", (char[]){job->request.type, '\0'})];

@@ -16,7 +16,8 @@ struct job {
     bool fresh_output; /* Never touched before each call, as NumPy's results are. */
     bool uses_gpu;     /* Then the first call is never the measure, however long it is. */
     double budget_seconds;
-    double hopeless_seconds; /* If not 0, one call this slow ends the job. */
+    double batch_below_seconds; /* Calls quicker than this are timed in a row, on the same operands. */
+    double hopeless_seconds;    /* If not 0, one call this slow ends the job. */
 };
 
 struct timing {

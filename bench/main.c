@@ -15,6 +15,8 @@ static const char usage[] =
     "Times blaslift beside OpenBLAS, NVBLAS and the floor. With no case, runs the headline set.\n"
     "A case is ROUTINE:SIZES[:FLAGS][:beta][:fresh][:rows], such as dgemm:4096 or zgemm:256x256x9328:CN.\n"
     "\n"
+    "  --builtin         instead, time the built-in BLAS beside Netlib's and one thread of OpenBLAS;\n"
+    "                    the arguments are then patterns for routines, such as 'd*mv'\n"
     "  --blaslift FILE   the library to time (default: the one built beside this program)\n"
     "  --cpu FILE        the CPU library under every contender (default: libopenblas.so.0)\n"
     "  --nvblas FILE     default: /usr/local/cuda/lib64/libnvblas.so, if it exists\n"
@@ -52,6 +54,8 @@ static void apply_option(struct options *options, int option)
         options->variants[options->variant_count++] = optarg;
     else if (option == 's' && strtod(optarg, NULL) > 0)
         options->budget_seconds = strtod(optarg, NULL);
+    else if (option == 'B')
+        options->mode = MODE_BUILTIN;
     else if (option == 'w')
         exit(contender_serve());
     else if (option == 'h')
@@ -63,15 +67,11 @@ static void apply_option(struct options *options, int option)
 int main(int argc, char **argv)
 {
     static const struct option names[] = {
-        {"blaslift", required_argument, NULL, 'b'},
-        {"cpu", required_argument, NULL, 'c'},
-        {"nvblas", required_argument, NULL, 'n'},
-        {"skip", required_argument, NULL, 'k'},
-        {"also", required_argument, NULL, 'a'},
-        {"seconds", required_argument, NULL, 's'},
-        {"worker", no_argument, NULL, 'w'},
-        {"help", no_argument, NULL, 'h'},
-        {0},
+        {"blaslift", required_argument, NULL, 'b'}, {"cpu", required_argument, NULL, 'c'},
+        {"nvblas", required_argument, NULL, 'n'},   {"skip", required_argument, NULL, 'k'},
+        {"also", required_argument, NULL, 'a'},     {"seconds", required_argument, NULL, 's'},
+        {"worker", no_argument, NULL, 'w'},         {"help", no_argument, NULL, 'h'},
+        {"builtin", no_argument, NULL, 'B'},        {0},
     };
     static const char usual_nvblas[] = "/usr/local/cuda/lib64/libnvblas.so";
     struct options options = {.blaslift = library_beside_program(),
@@ -80,7 +80,7 @@ int main(int argc, char **argv)
                               .budget_seconds = 0.3};
     for (int option; (option = getopt_long(argc, argv, "", names, NULL)) != -1;)
         apply_option(&options, option);
-    for (int i = optind; i < argc; i++)
+    for (int i = optind; i < argc && options.mode == MODE_TABLE; i++)
         job_parse(argv[i]);
     if (access(options.blaslift, R_OK) != 0)
         err(2, "%s", options.blaslift);
@@ -88,6 +88,10 @@ int main(int argc, char **argv)
         err(2, "%s", options.nvblas);
     setvbuf(stdout, NULL, _IOLBF, 0);
 
+    if (options.mode == MODE_BUILTIN) {
+        builtin_compare(&options, argv + optind, argc - optind);
+        return 0;
+    }
     static struct field field;
     field_prepare(&field, &options);
     if (optind < argc)

@@ -6,6 +6,7 @@
 #include "support/cores.h"
 #include "support/numbers.h"
 #include "workload/interface.h"
+#include "workload/reference.h"
 
 #include <dlfcn.h>
 #include <err.h>
@@ -36,15 +37,17 @@ static void *fill_share(void *argument)
 static void *check_share(void *argument)
 {
     struct share *share = argument;
+    if (share->problem->output == NO_OPERAND)
+        return NULL;
     const struct matrix *output = &share->problem->operands[share->problem->output];
     uint64_t random = output->seed + share->index;
     for (int64_t i = 0; i < divide_up(share->samples, share->count); i++) {
         int64_t row = random_between(&random, 0, output->rows - 1);
         int64_t column = random_between(&random, 0, output->columns - 1);
         if (matrix_stores(output, row, column))
-            share->error = fmax(share->error, problem_error_at(share->problem, row, column));
+            share->error = fmax(share->error, reference_error(share->problem, share->problem->output, row, column));
         else if (column < output->rows && row < output->columns && matrix_stores(output, column, row))
-            share->error = fmax(share->error, problem_error_at(share->problem, column, row));
+            share->error = fmax(share->error, reference_error(share->problem, share->problem->output, column, row));
     }
     return NULL;
 }
@@ -89,6 +92,16 @@ static int by_value(const void *first, const void *second)
     return (*(const double *)first > *(const double *)second) - (*(const double *)first < *(const double *)second);
 }
 
+/* Too few repeats for the values of an in-place routine to leave the normal range. */
+static double time_batch(const struct arguments *arguments, const void *function)
+{
+    enum { REPEATS = 24 };
+    int64_t before = clock_now();
+    for (int i = 0; i < REPEATS; i++)
+        arguments_call(arguments, function);
+    return (double)(clock_now() - before) / SECOND / REPEATS;
+}
+
 struct timing job_time(const struct job *job)
 {
     struct timing timing = {0};
@@ -104,7 +117,7 @@ struct timing job_time(const struct job *job)
         renew(&problem.operands[i]);
         bytes += matrix_bytes(&problem.operands[i]);
     }
-    bool fresh = job->fresh_output && !problem_reads_output(&problem);
+    bool fresh = job->fresh_output && !problem_reads(&problem, problem.output);
     struct share whole = {.problem = &problem,
                           .count = (int)clamp(bytes / (2 * MIB), 1, smaller(usable_cores(), MOST_SHARES)),
                           .skip_output = fresh,
@@ -123,10 +136,13 @@ struct timing job_time(const struct job *job)
         arguments_prepare(&arguments, &problem, interface);
 
         int64_t before = clock_now();
-        arguments_call(&arguments, function);
+        exact result = arguments_call(&arguments, function);
         double took = seconds[calls++] = (double)(clock_now() - before) / SECOND;
 
         timing.error = fmax(timing.error, in_shares(check_share, whole));
+        timing.error = fmax(timing.error, reference_result_error(&problem, result));
+        if (took < job->batch_below_seconds)
+            seconds[calls - 1] = time_batch(&arguments, function);
         if (calls == 1)
             began = clock_now();
         bool spent = calls > LEAST_CALLS && (double)(clock_now() - began) / SECOND > job->budget_seconds;

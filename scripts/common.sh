@@ -36,3 +36,12 @@ build() {
     (cd "$folder" && ../configure --quiet "$@")
     make -s -C "$folder" -j "$(nproc)" >/dev/null
 }
+
+# check FOLDER runs the unit tests, and shows their log only if they fail.
+check() {
+    make -s -C "$1" -j "$(nproc)" check VERBOSE=1 >"$1/check.log" 2>&1 || {
+        cat "$1/check.log"
+        return 1
+    }
+    grep -h -E '^Skipped|Checks: ' "$1/tests/unit/unit.log"
+}

@@ -2,18 +2,34 @@
 noinst_LTLIBRARIES += libcore.la
 libcore_la_SOURCES = \
 	src/call/call.c src/call/call.h \
-	src/call/check.c src/call/check.h \
+	src/call/check.h \
+	src/call/extent.h \
+	src/call/flags.h \
+	src/call/level3.h \
 	src/call/parts.c src/call/parts.h \
 	src/call/routine.c src/call/routine.h \
 	src/call/routines.def \
 	src/call/scalar.h \
 	src/call/spellings.def \
+	src/fallback/builtin/builtin.c src/fallback/builtin/builtin.h \
+	src/fallback/builtin/element.h \
+	src/fallback/builtin/givens.h \
+	src/fallback/builtin/level1.h \
+	src/fallback/builtin/level2.h \
+	src/fallback/builtin/level3.h \
+	src/fallback/builtin/packing.h \
+	src/fallback/builtin/product.h \
+	src/fallback/builtin/strip.h \
+	src/fallback/builtin/template.h \
+	src/fallback/builtin/triangle.h \
 	src/fallback/chosen.c src/fallback/chosen.h \
 	src/fallback/cpu.c src/fallback/cpu.h \
 	src/fallback/invoke.c src/fallback/invoke.h \
 	src/fallback/library.c src/fallback/library.h \
+	src/fallback/narrow.c src/fallback/narrow.h \
 	src/fallback/objects.c src/fallback/objects.h \
 	src/fallback/own.c src/fallback/own.h \
+	src/fallback/xerbla.c src/fallback/xerbla.h \
 	src/loader/compute.c src/loader/compute.h \
 	src/loader/cuda.c src/loader/cuda.def \
 	src/loader/load.c src/loader/load.h \
@@ -38,7 +54,24 @@ libcore_la_SOURCES = \
 	src/support/numbers.h \
 	src/support/settings.c src/support/settings.h \
 	src/support/shield.c src/support/shield.h
-libcore_la_LIBADD = -lm
+libcore_la_LIBADD = libkernels-portable.la -lm
+
+# The built-in BLAS, once for each instruction set.
+KERNEL_SOURCES = \
+	src/fallback/builtin/kernels_f32.c src/fallback/builtin/kernels_f64.c \
+	src/fallback/builtin/kernels_c32.c src/fallback/builtin/kernels_c64.c
+KERNEL_CFLAGS = $(AM_CFLAGS) -O3 -ffp-contract=fast -fno-math-errno
+noinst_LTLIBRARIES += libkernels-portable.la
+libkernels_portable_la_SOURCES = $(KERNEL_SOURCES)
+libkernels_portable_la_CFLAGS = $(KERNEL_CFLAGS)
+if X86_64
+noinst_LTLIBRARIES += libkernels-avx2.la libkernels-avx512.la
+libcore_la_LIBADD += libkernels-avx2.la libkernels-avx512.la
+libkernels_avx2_la_SOURCES = $(KERNEL_SOURCES)
+libkernels_avx2_la_CFLAGS = $(KERNEL_CFLAGS) -DKERNEL_SET=avx2 -mavx2 -mfma
+libkernels_avx512_la_SOURCES = $(KERNEL_SOURCES)
+libkernels_avx512_la_CFLAGS = $(KERNEL_CFLAGS) -DKERNEL_SET=avx512 -mavx512f -mavx512dq -mavx512vl -mfma
+endif
 
 lib_LTLIBRARIES += libblaslift.la
 libblaslift_la_SOURCES = \
@@ -51,3 +84,14 @@ libblaslift_la_SOURCES = \
 libblaslift_la_LIBADD = libcore.la
 # It is never unloaded, since its threads and exit handlers may outlive a dlclose.
 libblaslift_la_LDFLAGS = -version-info 0:0:0 -no-undefined -Wl,-z,nodelete -Wl,-Bsymbolic-functions
+
+# The drop-in has names of its own, over the one core.
+pkglib_LTLIBRARIES = drop-in/libblas.la
+drop_in_libblas_la_SOURCES = src/abi/entries.S src/abi/drop_in.c src/support/message.c
+drop_in_libblas_la_CPPFLAGS = $(AM_CPPFLAGS) -DDROP_IN=1
+drop_in_libblas_la_LIBADD = libblaslift.la
+drop_in_libblas_la_LDFLAGS = -version-info 3:0:0 -no-undefined -Wl,-z,nodelete -Wl,-rpath,'$$ORIGIN/..'
+
+# libtool relinks the drop-in against the installed core.
+install_drop_in = install-pkglibLTLIBRARIES
+$(install_drop_in): install-libLTLIBRARIES

@@ -1,4 +1,4 @@
-TEST_CPPFLAGS = $(AM_CPPFLAGS) -I$(srcdir)/bench -I$(srcdir)/tests -DNETLIB_BLAS='"$(NETLIB_BLAS)"'
+TEST_CPPFLAGS = $(AM_CPPFLAGS) -I$(srcdir)/bench -I$(srcdir)/tests
 
 # The stand-ins. -rpath makes libtool build shared libraries that are never installed.
 check_LTLIBRARIES = tests/sim/libruntime.la tests/sim/libblas.la
@@ -31,13 +31,16 @@ check_PROGRAMS = tests/unit/unit
 tests_unit_unit_SOURCES = \
 	tests/unit/faults.c \
 	tests/unit/lifting.c \
+	tests/unit/limits.c \
 	tests/unit/main.c \
 	tests/unit/properties.c \
 	tests/unit/settings.c \
+	tests/unit/special_values.c \
+	tests/unit/strides.c \
 	tests/unit/trial.c tests/unit/trial.h
 tests_unit_unit_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_unit_unit_LDADD = libblaslift.la bench/libworkload.la libcore.la $(CHECK_LIBS)
-tests_unit_unit_LDFLAGS = -no-install
+tests_unit_unit_LDFLAGS = -no-install -export-dynamic
 
 TESTS = tests/unit/unit
 LOG_COMPILER = $(srcdir)/tests/sim/run cuda $(EMULATOR)

@@ -21,12 +21,18 @@ struct arguments {
         union element scalar;
         int64_t wide;
         char letter;
+        double parameters[6];
     } values[20];
     intptr_t words[20];
     double reals[2];
     int word_count, real_count;
+    char result_type; /* s, d, c or z; i for an index; or 0. */
+    const struct interface *interface;
+    bool empty;
 };
 
-/* Only CBLAS can take a row-major problem. */
+/* Only CBLAS and omatcopy can take a row-major problem. */
 void arguments_prepare(struct arguments *arguments, const struct problem *problem, const struct interface *interface);
-void arguments_call(const struct arguments *arguments, const void *function);
+
+/* Returns what a function does, with an index counted from 1. */
+exact arguments_call(const struct arguments *arguments, const void *function);

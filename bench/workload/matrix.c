@@ -110,7 +110,7 @@ char *matrix_address(const struct matrix *matrix, int64_t row, int64_t column)
 int64_t matrix_bytes(const struct matrix *matrix)
 {
     struct matrix view = by_columns(matrix);
-    if (!view.type || view.rows == 0 || view.columns == 0)
+    if (!view.type || view.rows <= 0 || view.columns <= 0)
         return 0;
     int64_t column = smaller(view.columns - 1, view.rows - 1 + view.above);
     int64_t last = view.storage == STORAGE_VECTOR

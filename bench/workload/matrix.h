@@ -25,6 +25,12 @@ struct matrix {
     uint64_t seed;
 };
 
+/* 'R' conjugates without transposing. */
+static inline bool is_transposed(char letter)
+{
+    return letter == 'T' || letter == 'C';
+}
+
 int64_t element_size(char type);
 bool is_complex(char type);
 

@@ -1,81 +1,13 @@
 #include "workload/problem.h"
 
-#include "support/numbers.h"
-
-#include <float.h>
-#include <inttypes.h>
 #include <math.h>
-#include <stdio.h>
-
-struct request request_plain(const char *routine, int64_t m, int64_t n, int64_t k)
-{
-    struct request request = {
-        .trans_a = 'N', .trans_b = 'N', .uplo = 'L', .side = 'L', .diag = 'N', .m = m, .n = n, .k = k, .alpha = 1};
-    request.family = family_find(routine, &request.type);
-    return request;
-}
-
-void request_draw_flags(struct request *request, uint64_t *random)
-{
-    const struct family *family = &families[request->family];
-    bool restricted = is_complex(request->type) && (family->form == FORM_RANK_K || family->form == FORM_RANK_2K);
-    request->trans_a = random_letter(random, !restricted ? "NNTC" : family->structure == HERMITIAN ? "NC" : "NT");
-    request->trans_b = random_letter(random, "NNTC");
-    request->uplo = random_letter(random, "UL");
-    request->side = random_letter(random, "LR");
-    request->diag = random_letter(random, "NU");
-}
-
-struct request request_by_columns(const struct request *request)
-{
-    struct request result = *request;
-    if (!request->row_major)
-        return result;
-    const struct family *family = &families[request->family];
-    result.row_major = false;
-    result.uplo = request->uplo == 'U' ? 'L' : 'U';
-    result.side = request->side == 'L' ? 'R' : 'L';
-    if (family_takes(family, "m")) {
-        result.m = request->n;
-        result.n = request->m;
-    }
-    if (family->form == FORM_PRODUCT) {
-        result.trans_a = request->trans_b;
-        result.trans_b = request->trans_a;
-    } else if (family->form != FORM_SIDED) {
-        result.trans_a = (char)(request->trans_a != 'N' ? 'N' : family->structure == HERMITIAN ? 'C' : 'T');
-    }
-    return result;
-}
-
-struct description request_describe(const struct request *request)
-{
-    const struct family *family = &families[request->family];
-    struct description description;
-    FILE *text = fmemopen(description.text, sizeof description.text, "w");
-    fprintf(text, "%c%s ", request->type, family->name);
-    const char *flag_names[] = {"side", "uplo", "transa", "transb", "diag"};
-    const char flags[] = {request->side, request->uplo, request->trans_a, request->trans_b, request->diag};
-    for (int i = 0; i < COUNT_OF(flags); i++)
-        if (family_takes(family, flag_names[i]))
-            fputc(flags[i], text);
-    const char *size_names[] = {"m", "n", "k"};
-    const int64_t sizes[] = {request->m, request->n, request->k};
-    for (int i = 0, printed = 0; i < COUNT_OF(sizes); i++)
-        if (family_takes(family, size_names[i]))
-            fprintf(text, "%c%" PRId64, printed++ ? 'x' : ' ', sizes[i]);
-    fprintf(text, "%s%s%s", request->beta != 0 && family_takes(family, "beta") ? " beta" : "",
-            request->padding ? " padded" : "", request->row_major ? " rows" : "");
-    fclose(text);
-    return description;
-}
 
 static struct matrix *shape(struct problem *problem, int operand, int64_t rows, int64_t columns, char transpose)
 {
     struct matrix *matrix = &problem->operands[operand];
     *matrix = (struct matrix){.type = problem->request.type,
-                              .rows = transpose == 'N' ? rows : columns,
-                              .columns = transpose == 'N' ? columns : rows,
+                              .rows = is_transposed(transpose) ? columns : rows,
+                              .columns = is_transposed(transpose) ? rows : columns,
                               .row_major = problem->request.row_major};
     matrix->below = matrix->rows;
     matrix->above = matrix->columns;
@@ -87,15 +19,19 @@ static void give_structure(const struct problem *problem, struct matrix *matrix)
     const struct family *family = problem->family;
     matrix->structure = family->structure;
     matrix->storage = family->storage;
-    matrix->well_conditioned = family->solves;
+    matrix->well_conditioned = family->trait == SOLVES;
     matrix->unit_diagonal = family_takes(family, "diag") && problem->request.diag == 'U';
+    if (family->storage == STORAGE_BAND) {
+        matrix->below = family_takes(family, "kl") ? problem->request.kl : problem->request.k;
+        matrix->above = family_takes(family, "ku") ? problem->request.ku : problem->request.k;
+    }
     if (family_takes(family, "uplo"))
         *(problem->request.uplo == 'U' ? &matrix->below : &matrix->above) = 0;
 }
 
 static void add_term(struct problem *problem, exact scale, struct factor left, struct factor right)
 {
-    problem->terms[problem->term_count++] = (struct term){scale, left, right};
+    problem->terms[problem->term_count++] = (struct term){problem->output, scale, left, right};
 }
 
 static void shape_product(struct problem *problem, const struct request *request)
@@ -141,6 +77,88 @@ static void shape_rank_update(struct problem *problem, const struct request *req
              (struct factor){A, second});
 }
 
+static void shape_vector(struct problem *problem, int operand, int64_t length)
+{
+    struct matrix *vector = shape(problem, operand, length, 1, 'N');
+    vector->storage = STORAGE_VECTOR;
+    vector->row_major = false;
+    vector->stride = operand == X ? problem->request.incx : problem->request.incy;
+}
+
+static void shape_matrix_vector(struct problem *problem, const struct request *request)
+{
+    struct factor a = {A, (char)(family_takes(problem->family, "transa") ? request->trans_a : 'N')};
+    int64_t m = family_takes(problem->family, "m") ? request->m : request->n;
+    give_structure(problem, shape(problem, A, m, request->n, 'N'));
+    problem->depth = a.transpose == 'N' ? request->n : m;
+    shape_vector(problem, X, problem->depth);
+    problem->output = family_takes(problem->family, "Y") ? Y : X;
+    shape_vector(problem, problem->output, a.transpose == 'N' ? m : request->n);
+    if (problem->depth == 0)
+        problem->beta = 1; /* Unlike level 3, these return at once. */
+    add_term(problem, request->alpha, a, (struct factor){X, 'N'});
+}
+
+static void shape_outer(struct problem *problem, const struct request *request)
+{
+    int64_t m = family_takes(problem->family, "m") ? request->m : request->n;
+    char mirror = problem->family->trait == CONJUGATES ? 'C' : 'T';
+    int second = family_takes(problem->family, "Y") ? Y : X;
+    give_structure(problem, shape(problem, A, m, request->n, 'N'));
+    shape_vector(problem, X, m);
+    shape_vector(problem, second, request->n);
+    problem->output = A;
+    problem->beta = 1;
+    problem->depth = 1;
+    add_term(problem, request->alpha, (struct factor){X, 'N'}, (struct factor){second, mirror});
+    if (second == Y && problem->family->structure != GENERAL)
+        add_term(problem, conj(request->alpha), (struct factor){Y, 'N'}, (struct factor){X, mirror});
+}
+
+static void add_multiple(struct problem *problem, exact scale, int operand, char transpose)
+{
+    add_term(problem, scale, (struct factor){operand, transpose}, (struct factor){NO_OPERAND, 'N'});
+}
+
+static void shape_vectors(struct problem *problem, const struct request *request)
+{
+    problem->output = family_takes(problem->family, "Y") ? Y : X;
+    shape_vector(problem, X, request->n);
+    shape_vector(problem, problem->output, request->n);
+}
+
+static void shape_multiple(struct problem *problem, const struct request *request)
+{
+    if (family_takes(problem->family, "X")) {
+        shape_vectors(problem, request);
+        add_multiple(problem, request->alpha, X, 'N');
+        return;
+    }
+    shape(problem, A, request->m, request->n, 'N');
+    shape(problem, B, request->m, request->n, request->trans_a);
+    problem->output = B;
+    add_multiple(problem, request->alpha, A, request->trans_a);
+}
+
+static void shape_rotation(struct problem *problem, const struct request *request)
+{
+    /* By columns. k picks rotm's flag, and the entries that the flag implies are passed as NaN. */
+    const double swap[4] = {0, 1, 1, 0};
+    const double plane[4] = {creal(request->alpha), -creal(request->beta), creal(request->beta), creal(request->alpha)};
+    const double modified[4][4] = {{1, 0, 0, 1}, {0.5, -0.25, 0.75, 0.625}, {1, -0.25, 0.125, 1}, {0.5, -1, 1, 0.25}};
+    const double *entries = family_takes(problem->family, "param")    ? modified[request->k % 4]
+                            : family_takes(problem->family, "ralpha") ? plane
+                                                                      : swap;
+    shape_vectors(problem, request);
+    problem->beta = 0;
+    problem->rotm_parameters[0] = (double)(request->k % 4 - 2);
+    for (int i = 3; i >= 0; i--) {
+        problem->output = i % 2 ? Y : X;
+        add_multiple(problem, entries[i], i / 2 ? Y : X, 'N');
+        problem->rotm_parameters[1 + i] = entries[i] == (int)entries[i] ? NAN : entries[i];
+    }
+}
+
 /* What the routine will see of a scalar. */
 static double complex as_passed(const struct problem *problem, double complex value, const char *name,
                                 const char *real_name, double complex otherwise)
@@ -158,6 +176,7 @@ void problem_begin(struct problem *problem, const struct request *request)
     problem->request.alpha = as_passed(problem, request->alpha, "alpha", "ralpha", 1);
     problem->request.beta = as_passed(problem, request->beta, "beta", "rbeta", 0);
     request = &problem->request;
+    problem->beta = problem->family->trait == ACCUMULATES ? 1 : request->beta;
     switch (problem->family->form) {
     case FORM_PRODUCT:
         shape_product(problem, request);
@@ -169,8 +188,23 @@ void problem_begin(struct problem *problem, const struct request *request)
     case FORM_RANK_2K:
         shape_rank_update(problem, request);
         break;
+    case FORM_MATRIX_VECTOR:
+        shape_matrix_vector(problem, request);
+        break;
+    case FORM_OUTER:
+        shape_outer(problem, request);
+        break;
+    case FORM_MULTIPLE:
+        shape_multiple(problem, request);
+        break;
+    case FORM_ROTATION:
+        shape_rotation(problem, request);
+        break;
+    default:
+        shape_vectors(problem, request);
+        problem->output = NO_OPERAND;
     }
-    for (int i = 0; i < OPERANDS; i++)
+    for (int i = A; i <= C; i++)
         problem->operands[i].stride = matrix_least_stride(&problem->operands[i]) + request->padding;
 }
 
@@ -180,9 +214,17 @@ void problem_reseed(struct problem *problem, uint64_t seed)
         problem->operands[i].seed = random_next(&seed);
 }
 
-bool problem_reads_output(const struct problem *problem)
+bool problem_writes(const struct problem *problem, int operand)
 {
-    return problem->request.beta != 0 || problem->family->structure == TRIANGULAR;
+    return operand == problem->output || (operand == Y && problem->family->form == FORM_ROTATION);
+}
+
+bool problem_reads(const struct problem *problem, int operand)
+{
+    bool reads = !problem_writes(problem, operand) || problem->beta != 0;
+    for (int i = 0; i < problem->term_count; i++)
+        reads |= problem->terms[i].left.operand == operand || problem->terms[i].right.operand == operand;
+    return reads;
 }
 
 double problem_flops(const struct problem *problem)
@@ -190,45 +232,4 @@ double problem_flops(const struct problem *problem)
     double products = (double)matrix_stored_elements(&problem->operands[problem->output]) * (double)problem->depth;
     return (is_complex(problem->request.type) ? 8 : 2) * products * problem->term_count /
            (problem->family->structure == TRIANGULAR ? 2 : 1);
-}
-
-static long double magnitude(exact value)
-{
-    return fabsl(creall(value)) + fabsl(cimagl(value));
-}
-
-static exact factor_at(const struct problem *problem, struct factor factor, int64_t row, int64_t column)
-{
-    const struct matrix *matrix = &problem->operands[factor.operand];
-    /* A solve is checked by multiplying its result back. */
-    if (problem->family->solves && factor.operand == problem->output)
-        return matrix_current(matrix, row, column);
-    exact value = factor.transpose == 'N' ? matrix_initial(matrix, row, column) : matrix_initial(matrix, column, row);
-    return factor.transpose == 'C' ? conjl(value) : value;
-}
-
-double problem_error_at(const struct problem *problem, int64_t row, int64_t column)
-{
-    const struct matrix *output = &problem->operands[problem->output];
-    bool solves = problem->family->solves;
-    exact expected = problem->request.beta * matrix_initial(output, row, column);
-    long double scale = magnitude(expected);
-    for (const struct term *term = problem->terms; term < problem->terms + problem->term_count; term++) {
-        for (int64_t l = 0; l < problem->depth; l++) {
-            exact product = factor_at(problem, term->left, row, l) * factor_at(problem, term->right, l, column);
-            product *= solves ? 1 : term->scale;
-            expected += product;
-            scale += magnitude(product);
-        }
-    }
-    exact found =
-        solves ? problem->request.alpha * matrix_initial(output, row, column) : matrix_current(output, row, column);
-
-    /* Rounding errors of random sign grow no faster than the sum of the magnitudes, so the bound needs no factor for
-     * the depth. That keeps it tight enough to expose a lower precision. A solve's terms do not cancel, and need one.
-     */
-    long double epsilon = output->type == 's' || output->type == 'c' ? FLT_EPSILON : DBL_EPSILON;
-    long double bound = epsilon * scale * (8 + (solves ? 2 * sqrtl(problem->depth) : 0));
-    long double error = magnitude(found - expected);
-    return error == 0 ? 0 : isnan(error) ? INFINITY : (double)(error / bound);
 }

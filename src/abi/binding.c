@@ -1,5 +1,6 @@
 #include "abi/binding.h"
 
+#include "call/check.h"
 #include "fallback/chosen.h"
 #include "fallback/own.h"
 #include "offload/route.h"
@@ -33,24 +34,26 @@ static bool is_unrelated(const struct binding *binding, const void *function)
 
 static void choose_cpu_routine(struct binding *binding, const struct caller *caller, struct own_function own)
 {
-    enum spelling spelling = binding->entry->spelling;
+    const struct entry *entry = binding->entry;
     const struct library *own_library = own.address ? library_at(own.address) : NULL;
-    binding->convention = library_convention(own_library, spelling);
+    binding->convention = convention_for(binding->routine, library_convention(own_library, entry->spelling));
     binding->unseen = caller->is_cblas_wrapper;
 
     /* A 32-bit library reads a 64-bit caller's integers correctly, but the reverse is not so: look again whenever a
      * library arrives that could be the hidden caller. */
-    if (own.guessed && binding->convention.wide && spellings[spelling].bits == 0)
+    if (own.guessed && binding->convention.wide && spellings[entry->spelling].bits == 0)
         binding->good_until = objects_loaded();
 
     const struct library *library = library_configured();
     if (own_library && (!library || binding->unseen)) {
-        binding->cpu = (struct cpu_routine){own_library, own.address, binding->convention};
-        return;
+        binding->cpu =
+            (struct cpu_routine){binding->routine, own_library, own.address, .convention = binding->convention};
+    } else {
+        if (!library && !entry->drop_in)
+            library = own_library_of(caller);
+        binding->cpu = cpu_find(library ? library : library_installed(), binding->routine, binding->convention);
     }
-    if (!library)
-        library = own_library_of(caller);
-    binding->cpu = cpu_find(library ? library : library_installed(), binding->routine, binding->convention);
+    binding->cpu.origin = (struct origin){(const void *)caller->start, entry->spelling, binding->convention.wide};
 }
 
 static void choose_target(struct binding *binding)
@@ -58,13 +61,27 @@ static void choose_target(struct binding *binding)
     if (cpu_accepts(&binding->cpu, binding->convention))
         binding->direct = binding->cpu.function;
     binding->small_volume = route_small_volume(binding->routine);
+    binding->liftable = route_can_lift(binding->routine);
 
-    if (!binding->direct || binding->good_until || (report_is_watching() && !binding->unseen))
+    binding->watched = report_is_watching() && !binding->unseen;
+    if (binding->watched)
+        report_library(binding->routine, binding->cpu.function ? binding->cpu.library->path : "built-in");
+    if (!binding->direct || binding->good_until || binding->watched)
         binding->target = blaslift_enter;
-    else if (binding->unseen)
+    else if (binding->unseen || !routine_is_normalised(binding->routine))
         binding->target = binding->direct;
     else
         binding->target = (const char *)binding->entry + binding->entry->gate_offset;
+}
+
+/* The drop-in is its callers' own library, so its plain names have nothing behind them, unless the caller is a CPU
+ * library passing a call on. */
+static struct own_function find_own(const struct binding *binding, const struct caller *caller, enum spelling spelling)
+{
+    bool plain = spelling == SPELLING_FORTRAN || spelling == SPELLING_CBLAS;
+    if (binding->entry->drop_in && plain && !caller->is_cblas_wrapper && !library_is_probing())
+        return (struct own_function){0};
+    return own_function(caller, routine_symbol(binding->routine, spelling).text);
 }
 
 void binding_make(struct binding *binding, const struct entry *entry, const void *return_address)
@@ -77,7 +94,7 @@ void binding_make(struct binding *binding, const struct entry *entry, const void
                                 .callers_length = caller.end - caller.start,
                                 .entry = entry,
                                 .routine = &routines[entry->routine]};
-    struct own_function own = own_function(&caller, routine_symbol(binding->routine, entry->spelling).text);
+    struct own_function own = find_own(binding, &caller, entry->spelling);
 
     /* A probe can come back here through the library's own wrappers, before anything is known about it. */
     bool inside_probe = own.address && library_is_probing();
@@ -86,7 +103,7 @@ void binding_make(struct binding *binding, const struct entry *entry, const void
         binding->unseen = true;
     } else {
         if (!own.address && entry->spelling == SPELLING_BARE)
-            own = own_function(&caller, routine_symbol(binding->routine, SPELLING_FORTRAN).text);
+            own = find_own(binding, &caller, SPELLING_FORTRAN);
         choose_cpu_routine(binding, &caller, own);
         choose_target(binding);
     }

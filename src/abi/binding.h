@@ -12,7 +12,8 @@ struct entry {
     int32_t slot_offset; /* To the head of the name's list of bindings. */
     int32_t gate_offset;
     uint16_t routine;
-    uint16_t spelling;
+    uint8_t spelling;
+    bool drop_in; /* The name is libblas.so.3's. */
 };
 
 struct binding {
@@ -26,7 +27,9 @@ struct binding {
     const struct routine *routine;
     struct convention convention; /* The caller's. */
     struct cpu_routine cpu;
-    bool unseen;         /* Neither routed nor counted: not BLAS at all, or a CBLAS wrapper passing its call on. */
+    bool unseen; /* Neither routed nor counted: not BLAS at all, or a CBLAS wrapper passing its call on. */
+    bool liftable;
+    bool watched;        /* The report or the trace wants every call. */
     uint64_t good_until; /* If not 0, a guess that holds while objects_loaded() returns this. */
 };
 

@@ -3,6 +3,7 @@
 #include "abi/binding.h"
 #include "abi/frame.h"
 #include "call/check.h"
+#include "fallback/builtin/builtin.h"
 #include "fallback/objects.h"
 #include "offload/route.h"
 #include "report/report.h"
@@ -21,18 +22,29 @@ const void *dispatch(struct frame *frame, const struct binding *binding, const s
     if (binding->unseen && binding->direct)
         return binding->direct;
 
+    const struct routine *routine = binding->routine;
+    bool inspected = routine_is_normalised(routine) && !binding->unseen;
+    if (!inspected && binding->watched)
+        report_untimed(routine, REASON_NOT_LIFTABLE);
+    if (!inspected && binding->direct)
+        return binding->direct;
+
     struct call call;
-    frame_decode(frame, binding->routine, binding->convention, &call);
-    if (!binding->unseen) {
-        bool valid = call_first_error(&call) == ARG_END;
-        if (valid && route_wants(&call)) {
+    void *result_address = frame_decode(frame, routine, binding->convention, &call);
+    if (inspected) {
+        if (binding->liftable && !call.error &&
+            (binding->watched || (call_volume(&call) >= binding->small_volume && route_is_open()))) {
             route_run(&call, &binding->cpu);
             return NULL;
         }
-        report_untimed(binding->routine, valid ? REASON_NOT_LIFTABLE : REASON_INVALID);
+        if (binding->watched)
+            report_untimed(routine, call.error ? REASON_INVALID : REASON_NOT_LIFTABLE);
+        if (binding->direct && !call.repaired)
+            return binding->direct;
     }
-    if (binding->direct)
-        return binding->direct;
-    cpu_run(&binding->cpu, &call);
+    union scalar result =
+        binding->cpu.function ? cpu_run(&binding->cpu, &call) : builtin_run(&call, &binding->cpu.origin);
+    if (routine->result != RESULT_NONE)
+        frame_set_result(frame, routine, binding->convention, result_address, result);
     return NULL;
 }

@@ -4,11 +4,15 @@
  * target with the registers and stack as the caller left them. That is why this is assembly: hidden string lengths,
  * other compilers' return conventions and a program's own function of the same name all pass through unread.
  *
- * A target is the CPU library's function, blaslift_enter, or the routine's gate. A gate sends a call straight to the
+ * A target is the CPU library's function, blaslift_enter, or, where routine_is_normalised, the routine's gate. A gate sends a call straight to the
  * CPU library when every size is at least 2 and their product is small. It reads the low 32 bits of each size, which
  * serves both integer widths: a call that it misjudges still reaches a function of its own width. */
 
 #include "abi/assembly.inc"
+
+#ifndef DROP_IN
+#define DROP_IN 0
+#endif
 
 .macro gate name, cblas, arguments:vararg
     function_begin \name
@@ -36,7 +40,8 @@
     .balign 4
 .Lrecord_\name:
     .long .Lslot_\name - .Lrecord_\name, \gate - .Lrecord_\name
-    .short .Lroutine, .Lspelling
+    .short .Lroutine
+    .byte .Lspelling, DROP_IN
 
     .globl \name
     function_begin \name
@@ -45,11 +50,21 @@
 .endm
 
 .macro spelling routine, prefix, suffix, cblas
-    entry \prefix\routine\suffix, gate_\routine\()_\cblas
+    .if \cblas && .Lreturns_complex
+        entry \prefix\routine\()_sub\suffix, gate_\routine\()_\cblas
+    .else
+        entry \prefix\routine\suffix, gate_\routine\()_\cblas
+    .endif
     .set .Lspelling, .Lspelling + 1
 .endm
 
-.macro routine name, arguments:vararg
+.macro routine name, type, result, arguments:vararg
+    .set .Lreturns_complex, 0
+    .irp complex, TYPE_C32_RESULT_VALUE, TYPE_C64_RESULT_VALUE
+        .ifc \type\()_\result, \complex
+            .set .Lreturns_complex, 1
+        .endif
+    .endr
     gate gate_\name\()_0, 0, \arguments
     gate gate_\name\()_1, 1, \arguments
     .set .Lspelling, 0
@@ -59,7 +74,7 @@
 .endm
 
     .set .Lroutine, 0
-#define ROUTINE(name, type, operation, result, ...) routine name, __VA_ARGS__;
+#define ROUTINE(name, type, operation, storage, result, ...) routine name, type, result, __VA_ARGS__;
 #include "call/routines.def"
 
 /* Marks a copy of blaslift, so that no copy takes another for a CPU library. */

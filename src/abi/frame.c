@@ -1,5 +1,8 @@
 #include "abi/frame.h"
 
+#include "call/check.h"
+#include "call/flags.h"
+
 #include <string.h>
 
 /* Both supported ABIs hand out integer and floating-point registers independently, and 8 bytes of stack a word. */
@@ -9,22 +12,22 @@ struct reader {
     int words, vectors;
 };
 
-static union word next_word(struct reader *reader)
+UNFOLDED union word next_word(struct reader *reader)
 {
     int index = reader->words++;
     return index < ARGUMENT_REGISTERS ? reader->frame->words[index] : reader->frame->stack[index - ARGUMENT_REGISTERS];
 }
 
-static char read_flag(struct reader *reader, enum argument flag)
+UNFOLDED char read_flag(struct reader *reader, enum argument flag)
 {
     union word word = next_word(reader);
     if (reader->convention.cblas)
         return flag_from_cblas(flag, (int)word.integer);
-    char letter = *(const char *)word.pointer;
-    return (char)(letter >= 'a' && letter <= 'z' ? letter - 'a' + 'A' : letter);
+    /* Clearing this bit makes a letter upper case, and makes nothing else a letter. */
+    return (char)(*(const char *)word.pointer & ~0x20);
 }
 
-static int64_t read_integer(struct reader *reader)
+UNFOLDED int64_t read_integer(struct reader *reader)
 {
     union word word = next_word(reader);
     if (reader->convention.cblas)
@@ -32,39 +35,112 @@ static int64_t read_integer(struct reader *reader)
     return reader->convention.wide ? *(const int64_t *)word.pointer : *(const int32_t *)word.pointer;
 }
 
-static union scalar read_scalar(struct reader *reader, enum type type)
+UNFOLDED void read_scalar(struct reader *reader, enum type type, union scalar *scalar)
 {
     bool by_value = reader->convention.cblas && !type_is_complex(type);
-    const void *source = by_value ? &reader->frame->vectors[reader->vectors++] : next_word(reader).pointer;
-    union scalar scalar = {.f64 = {0}};
-    memcpy(&scalar, source, type_size(type));
-    return scalar;
+    memcpy(scalar, by_value ? &reader->frame->vectors[reader->vectors++] : next_word(reader).pointer, type_size(type));
 }
 
-void frame_decode(const struct frame *frame, const struct routine *routine, struct convention convention,
-                  struct call *call)
+UNFOLDED void read_argument(struct reader *reader, const struct routine *routine, enum argument argument,
+                            struct call *call)
+{
+    switch (argument_kind(argument)) {
+    case KIND_FLAG:
+        call->flags[argument - ARG_LAYOUT] = read_flag(reader, argument);
+        break;
+    case KIND_SIZE:
+        call->sizes[argument - ARG_M] = read_integer(reader);
+        break;
+    case KIND_STRIDE:
+        call->operands[argument - ARG_LDA].stride = read_integer(reader);
+        break;
+    case KIND_ARRAY:
+        call->operands[argument - ARG_A].data = next_word(reader).pointer;
+        break;
+    case KIND_SCALAR:
+        read_scalar(reader, routine_scalar_type(routine, argument), &call->scalars[scalar_index(argument)]);
+        break;
+    }
+}
+
+UNFOLDED void *read_arguments(struct reader reader, const struct routine *routine, struct call *restrict call)
+{
+    bool returns_complex = routine_returns_complex(routine);
+    void *result = returns_complex && reader.convention.complex_by_argument ? next_word(&reader).pointer : NULL;
+    if (reader.convention.cblas && routine_gains_layout(routine))
+        call->layout = read_flag(&reader, ARG_LAYOUT);
+    UNROLLED
+    for (int i = 0; i < MOST_ARGUMENTS; i++)
+        if (routine->arguments[i] != ARG_END)
+            read_argument(&reader, routine, routine->arguments[i], call);
+    return returns_complex && reader.convention.cblas ? next_word(&reader).pointer : result;
+}
+
+/* Takes a constant copy of the routine's row, which the compiler turns into a few moves and compares. */
+UNFOLDED void *decode(const struct frame *frame, const struct routine *row, struct convention convention,
+                      struct call *restrict call)
 {
     struct reader reader = {.frame = frame, .convention = convention};
-    *call = (struct call){.routine = routine, .layout = 'C'};
-    if (convention.cblas)
-        call->layout = read_flag(&reader, ARG_LAYOUT);
-    for (const uint8_t *argument = routine->arguments; *argument; argument++) {
-        switch (argument_kind(*argument)) {
-        case KIND_FLAG:
-            call->flags[*argument - ARG_LAYOUT] = read_flag(&reader, *argument);
-            break;
-        case KIND_SIZE:
-            call->sizes[*argument - ARG_M] = read_integer(&reader);
-            break;
-        case KIND_STRIDE:
-            call->operands[*argument - ARG_LDA].stride = read_integer(&reader);
-            break;
-        case KIND_ARRAY:
-            call->operands[*argument - ARG_A].data = next_word(&reader).pointer;
-            break;
-        case KIND_SCALAR:
-            call->scalars[*argument - ARG_ALPHA] = read_scalar(&reader, routine->type);
-            break;
-        }
+    void *result = NULL;
+    /* The arguments' places differ, so each interface gets code of its own. */
+    if (convention.cblas) {
+        reader.convention.cblas = true;
+        result = read_arguments(reader, row, call);
+    } else {
+        reader.convention.cblas = false;
+        result = read_arguments(reader, row, call);
     }
+    call->routine = row;
+    call->repaired = routine_is_normalised(row) && call_normalise(call);
+    call->error = call_first_error(call);
+    return result;
+}
+
+void *frame_decode(const struct frame *frame, const struct routine *routine, struct convention convention,
+                   struct call *restrict call)
+{
+    /* In pieces, or the compiler uses a string instruction that takes longer than all the rest. */
+    static const struct call defaults = {CALL_DEFAULTS};
+    UNROLLED
+    for (size_t offset = 0; offset < sizeof defaults; offset += 16)
+        memcpy((char *)call + offset, (const char *)&defaults + offset, 16);
+    void *result_address = NULL;
+    switch (routine - routines) {
+#define ROUTINE(name, type, operation, storage, result, ...)                                                           \
+    case ROUTINE_##name: {                                                                                             \
+        static const struct routine row = {"", type, operation, storage, result, {__VA_ARGS__}};                       \
+        result_address = decode(frame, &row, convention, call);                                                        \
+        break;                                                                                                         \
+    }
+#include "call/routines.def"
+    default:
+        __builtin_unreachable();
+    }
+    call->routine = routine;
+    return result_address;
+}
+
+void frame_set_result(struct frame *frame, const struct routine *routine, struct convention convention, void *address,
+                      union scalar result)
+{
+    if (routine->result == RESULT_INDEX) {
+        frame->INTEGER_RESULT.integer = result.index - (convention.cblas && result.index > 0);
+        return;
+    }
+    enum type type = routine_result_type(routine);
+    if (address) {
+        if (type == TYPE_C32)
+            memcpy(address, result.f32, sizeof result.f32);
+        else
+            memcpy(address, result.f64, sizeof result.f64);
+        frame->INTEGER_RESULT.pointer = address;
+        return;
+    }
+    if (convention.float_as_double)
+        result.f64[0] = result.f32[0];
+    /* x86-64 returns both parts of a complex float in the first register, and ignores the second. Whole registers are
+     * stored, since loading one that was stored in part stalls. */
+    typedef uint64_t halves __attribute__((vector_size(16)));
+    const halves registers[2] = {{result.bits64[0]}, {type == TYPE_C32 ? result.bits32[1] : result.bits64[1]}};
+    memcpy(frame->vectors, registers, sizeof registers);
 }

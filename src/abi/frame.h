@@ -24,6 +24,11 @@ _Static_assert(offsetof(struct frame, vectors) == FRAME_VECTORS && offsetof(stru
                    offsetof(struct frame, return_address) == FRAME_RETURN_ADDRESS && sizeof(struct frame) == FRAME_SIZE,
                "layout.h describes struct frame");
 
-/* Reads the routine's arguments, valid or not, and never a hidden string length. */
-void frame_decode(const struct frame *frame, const struct routine *routine, struct convention convention,
-                  struct call *call);
+/* Reads the routine's arguments, valid or not, and never a hidden string length; normalises and checks them. Returns
+ * the address that the caller gave for a complex result, or NULL. */
+void *frame_decode(const struct frame *frame, const struct routine *routine, struct convention convention,
+                   struct call *call);
+
+/* Puts the routine's result where the caller will look for it. */
+void frame_set_result(struct frame *frame, const struct routine *routine, struct convention convention, void *address,
+                      union scalar result);

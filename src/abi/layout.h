@@ -17,6 +17,8 @@
 
 #if defined(__x86_64__)
 #define ARGUMENT_REGISTERS 6
+#define INTEGER_RESULT spare
 #else
 #define ARGUMENT_REGISTERS 8
+#define INTEGER_RESULT words[0]
 #endif

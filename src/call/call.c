@@ -1,68 +1,57 @@
 #include "call/call.h"
 
-#include <string.h>
-
-static struct block extent(int64_t rows, int64_t columns, char transpose)
-{
-    return transpose == 'N' ? (struct block){0, 0, rows, columns} : (struct block){0, 0, columns, rows};
-}
-
-struct block call_extent(const struct call *call, enum role role)
-{
-    return role == ROLE_A   ? extent(call->m, call->k, call->trans_a)
-           : role == ROLE_B ? extent(call->k, call->n, call->trans_b)
-                            : extent(call->m, call->n, 'N');
-}
-
-/* Row-major memory read by columns holds the transposes, and (A B)' = B' A'. */
+/* Row-major memory read by columns holds the transposes, and (A B)' = B' A'. The transpose of a Hermitian matrix is
+ * its conjugate. */
 struct call call_in_column_major(const struct call *call)
 {
     struct call result = *call;
     if (call->layout == 'C')
         return result;
+    enum operation operation = call->routine->operation;
+    char conjugated = type_is_complex(call_type(call)) ? 'R' : 'N';
     result.layout = 'C';
-    result.m = call->n;
-    result.n = call->m;
-    result.a = call->b;
-    result.b = call->a;
-    result.trans_a = call->trans_b;
-    result.trans_b = call->trans_a;
+    result.uplo = call->uplo == 'U' ? 'L' : 'U';
+    result.side = call->side == 'L' ? 'R' : 'L';
+    result.kl = call->ku;
+    result.ku = call->kl;
+    if (operation <= OP_GERC || operation == OP_OMATCOPY || operation == OP_GEMM || operation >= OP_SYMM) {
+        result.m = call->n;
+        result.n = call->m;
+    }
+    if (operation == OP_GER || operation == OP_GERC || operation == OP_HER2) {
+        result.x = call->y;
+        result.y = call->x;
+    }
+    switch (operation) {
+    case OP_GEMV:
+    case OP_TRMV:
+    case OP_TRSV:
+        result.trans_a = (char)(call->trans_a == 'N' ? 'T' : call->trans_a == 'T' ? 'N' : conjugated);
+        break;
+    case OP_GERC:
+    case OP_HEMV:
+    case OP_HER:
+    case OP_HER2:
+        result.trans_a = conjugated;
+        break;
+    case OP_GEMM:
+    case OP_GEMMTR:
+        result.a = call->b;
+        result.b = call->a;
+        result.trans_a = call->trans_b;
+        result.trans_b = call->trans_a;
+        break;
+    case OP_SYRK:
+    case OP_SYR2K:
+        result.trans_a = call->trans_a == 'N' ? 'T' : 'N';
+        break;
+    case OP_HERK:
+    case OP_HER2K:
+        result.trans_a = call->trans_a == 'N' ? 'C' : 'N';
+        result.alpha = scalar_flip(call->alpha, call_type(call), 1);
+        break;
+    default:
+        break;
+    }
     return result;
-}
-
-uint64_t call_volume(const struct call *call)
-{
-    uint64_t volume = 1;
-    for (const uint8_t *argument = call->routine->arguments; *argument; argument++)
-        if (argument_kind(*argument) == KIND_SIZE &&
-            __builtin_mul_overflow(volume, (uint64_t)call->sizes[*argument - ARG_M], &volume))
-            volume = UINT64_MAX;
-    return volume;
-}
-
-double call_flops(const struct call *call)
-{
-    return (type_is_complex(call_type(call)) ? 8 : 2) * (double)call->m * (double)call->n * (double)call->k;
-}
-
-/* Each CBLAS enumeration counts up from its first value. 'R' is OpenBLAS's conjugate without transposition. */
-static const struct {
-    int first;
-    char letters[5];
-} enumerations[] = {
-    [ARG_LAYOUT] = {101, "RC"},
-    [ARG_TRANS_A] = {111, "NTCR"},
-    [ARG_TRANS_B] = {111, "NTCR"},
-};
-
-char flag_from_cblas(enum argument flag, int value)
-{
-    unsigned index = (unsigned)value - enumerations[flag].first;
-    return (char)(index < sizeof enumerations[flag].letters ? enumerations[flag].letters[index] : '\0');
-}
-
-int flag_to_cblas(enum argument flag, char letter)
-{
-    const char *found = letter ? strchr(enumerations[flag].letters, letter) : NULL;
-    return found ? enumerations[flag].first + (int)(found - enumerations[flag].letters) : 0;
 }

@@ -4,32 +4,35 @@
 #include "call/routine.h"
 #include "call/scalar.h"
 
-enum role { ROLE_A, ROLE_B, ROLE_C, ROLE_COUNT };
+enum role { ROLE_A, ROLE_B, ROLE_C, ROLE_X, ROLE_Y, ROLE_COUNT, MATRIX_ROLES = ROLE_X };
 
 struct operand {
     char *data;
-    int64_t stride; /* The leading dimension, in elements. */
+    int64_t stride; /* The leading dimension or increment, in elements. */
 };
 
 /* The arrays in the unions give the same fields by argument, for code that walks a routine's argument list. */
 struct call {
     const struct routine *routine;
     union {
-        /* Fortran's letters in upper case. The layout is 'C' for column-major or 'R' for row-major. */
+        /* Fortran's letters in upper case. The layout is 'C' for column-major or 'R' for row-major. A transposition
+         * of 'R' conjugates without transposing. */
         struct {
-            char layout, trans_a, trans_b;
+            char layout, trans_a, trans_b, uplo, side, diag;
         };
         char flags[ARG_M - ARG_LAYOUT];
     };
+    uint8_t error; /* The first invalid argument, or ARG_END. */
+    bool repaired; /* A stride was normalised that the CPU library must not see. */
     union {
         struct {
-            int64_t m, n, k;
+            int64_t m, n, k, kl, ku;
         };
         int64_t sizes[ARG_LDA - ARG_M];
     };
     union {
         struct {
-            struct operand a, b, c;
+            struct operand a, b, c, x, y;
         };
         struct operand operands[ROLE_COUNT];
     };
@@ -41,11 +44,24 @@ struct call {
     };
 };
 
+/* What a call holds where its routine has no argument. */
+#define CALL_DEFAULTS .layout = 'C', .trans_a = 'N', .trans_b = 'N'
+
+static inline int scalar_index(enum argument scalar)
+{
+    return (int)(scalar - ARG_ALPHA) % 2;
+}
+
 /* A rectangle of a matrix. */
 struct block {
     int64_t row, column;
     int64_t rows, columns;
 };
+
+static inline struct block block_between(int64_t top, int64_t left, int64_t bottom, int64_t right)
+{
+    return (struct block){top, left, bottom - top, right - left};
+}
 
 static inline bool block_is_empty(struct block block)
 {
@@ -57,18 +73,6 @@ static inline enum type call_type(const struct call *call)
     return call->routine->type;
 }
 
-/* The whole of an operand, before any transposition. Empty where the routine has no such operand. */
-struct block call_extent(const struct call *call, enum role role);
-
-/* The same computation on the same memory, in column-major terms. */
+/* The same computation on the same memory, in column-major terms. In complex level 2, that can take a trans_a of 'R',
+ * which Fortran's interface lacks. */
 struct call call_in_column_major(const struct call *call);
-
-/* The product of the call's sizes, saturating: the measure of smallness that the entry points use. */
-uint64_t call_volume(const struct call *call);
-
-/* Real floating-point operations in a valid call. */
-double call_flops(const struct call *call);
-
-/* CBLAS's enumerations and Fortran's letters. An unknown value becomes one that is invalid on the other side. */
-char flag_from_cblas(enum argument flag, int value);
-int flag_to_cblas(enum argument flag, char letter);

@@ -2,41 +2,165 @@
 
 #include "support/numbers.h"
 
-/* The place of element (row, column) of op(X). */
-static struct place place_in(enum role role, char transpose, int64_t row, int64_t column)
-{
-    return transpose == 'N' ? (struct place){role, row, column} : (struct place){role, column, row};
-}
+#include <stddef.h>
 
-static void point_at(struct part *part, enum role role, const struct call *whole, struct place place)
+/* One factor of a product: op(X) from this element on. */
+struct factor {
+    enum role role;
+    char transpose;
+    int64_t row, column;
+};
+
+static void point_at(struct part *part, enum role role, const struct call *whole, struct factor factor)
 {
+    struct place place = factor.transpose == 'N' ? (struct place){factor.role, factor.row, factor.column}
+                                                 : (struct place){factor.role, factor.column, factor.row};
     struct operand operand = whole->operands[place.role];
     operand.data += (place.row + place.column * operand.stride) * type_size(call_type(whole));
     part->call.operands[role] = operand;
     part->places[role] = place;
 }
 
-void parts_add(struct parts *parts, const struct call *call, struct block block, struct slice slice)
+/* A copy of the call that writes only this block. */
+static struct part *append(struct parts *parts, const struct call *call, struct block block, enum role output)
 {
     struct part *part = &parts->part[parts->count++];
-    part->call = *call;
+    *part = (struct part){.call = *call};
     part->call.m = block.rows;
     part->call.n = block.columns;
-    part->call.k = slice.length;
+    point_at(part, output, call, (struct factor){call_output(call), 'N', block.row, block.column});
+    return part;
+}
+
+/* Returns the new call, which has the whole's scalars. */
+static struct call *append_gemm(struct parts *parts, const struct call *call, struct block block, struct factor left,
+                                struct factor right, int64_t depth)
+{
+    struct part *part = append(parts, call, block, ROLE_C);
+    part->call.routine = routine_for(OP_GEMM, call_type(call));
+    part->call.k = depth;
+    part->call.trans_a = left.transpose;
+    part->call.trans_b = right.transpose;
+    point_at(part, ROLE_A, call, left);
+    point_at(part, ROLE_B, call, right);
+    return &part->call;
+}
+
+static char mirror_letter(const struct call *call)
+{
+    return call_is_hermitian(call) ? 'C' : 'T';
+}
+
+static void add_rectangle(struct parts *parts, const struct call *call, struct block block, struct slice slice)
+{
+    enum type type = call_type(call);
+    struct factor left = {ROLE_A, call->trans_a, block.row, slice.start};
+    struct factor right = {ROLE_B, call->trans_b, slice.start, block.column};
+    if (call->routine->operation > OP_GEMMTR) {
+        right.role = call_products(call) == 2 ? ROLE_B : ROLE_A;
+        right.transpose = (char)(call->trans_a == 'N' ? mirror_letter(call) : 'N');
+    }
+    for (int product = 0; product < call_products(call) && !block_is_empty(block); product++) {
+        struct call *gemm = append_gemm(parts, call, block, left, right, slice.length);
+        if (product > 0 || slice.start > 0)
+            gemm->beta = scalar_one(type);
+        if (product > 0 && call_is_hermitian(call))
+            gemm->alpha = scalar_flip(call->alpha, type, 1);
+        left.role = ROLE_B;
+        right.role = ROLE_A;
+    }
+}
+
+/* A block of a triangle is a smaller triangle on the diagonal, and up to two rectangles. */
+static void add_of_triangle(struct parts *parts, const struct call *call, struct block block, struct slice slice)
+{
+    int64_t bottom = block.row + block.rows;
+    int64_t right = block.column + block.columns;
+    int64_t first = larger(block.row, block.column);
+    int64_t end = smaller(bottom, right);
+    if (first >= end) {
+        if ((call->uplo == 'L') == (block.row > block.column))
+            add_rectangle(parts, call, block, slice);
+        return;
+    }
+    struct part *corner = append(parts, call, block_between(first, first, end, end), ROLE_C);
+    corner->call.k = slice.length;
     if (slice.start > 0)
-        part->call.beta = scalar_one(call_type(call));
-    point_at(part, ROLE_A, call, place_in(ROLE_A, call->trans_a, block.row, slice.start));
-    point_at(part, ROLE_B, call, place_in(ROLE_B, call->trans_b, slice.start, block.column));
-    point_at(part, ROLE_C, call, place_in(ROLE_C, 'N', block.row, block.column));
+        corner->call.beta = scalar_one(call_type(call));
+    point_at(corner, ROLE_A, call, (struct factor){ROLE_A, call->trans_a, first, slice.start});
+    if (call->routine->operation == OP_GEMMTR)
+        point_at(corner, ROLE_B, call, (struct factor){ROLE_B, call->trans_b, slice.start, first});
+    else if (call_products(call) == 2)
+        point_at(corner, ROLE_B, call, (struct factor){ROLE_B, call->trans_a, first, slice.start});
+
+    if (call->uplo == 'L') {
+        add_rectangle(parts, call, block_between(block.row, block.column, bottom, first), slice);
+        add_rectangle(parts, call, block_between(end, first, bottom, end), slice);
+    } else {
+        add_rectangle(parts, call, block_between(block.row, block.column, first, right), slice);
+        add_rectangle(parts, call, block_between(first, end, end, right), slice);
+    }
+}
+
+/* Adds the product of B's lines in this range with the matching part of A, which lies wholly to one side of the
+ * diagonal. Returns NULL for an empty range. */
+static struct call *add_off_diagonal(struct parts *parts, const struct call *call, struct block block,
+                                     struct slice range)
+{
+    if (range.length == 0)
+        return NULL;
+    bool left = call->side == 'L';
+    struct factor a = {ROLE_A, call->trans_a, left ? block.row : range.start, left ? range.start : block.column};
+    struct factor b = {ROLE_B, 'N', left ? range.start : block.row, left ? block.column : range.start};
+    if (!call_is_in_place(call) && (a.row > a.column) != (call->uplo == 'L'))
+        a.transpose = mirror_letter(call);
+    struct call *gemm = append_gemm(parts, call, block, left ? a : b, left ? b : a, range.length);
+    gemm->beta = scalar_one(call_type(call));
+    return gemm;
+}
+
+static void add_with_side(struct parts *parts, const struct call *call, struct block block)
+{
+    enum type type = call_type(call);
+    int64_t first = call->side == 'L' ? block.row : block.column;
+    int64_t end = first + (call->side == 'L' ? block.rows : block.columns);
+    struct slice before = {0, first};
+    struct slice after = {end, call_depth(call) - end};
+    struct slice needed = call_looks_back(call) ? before : after;
+
+    struct call *update = call->routine->operation == OP_TRSM ? add_off_diagonal(parts, call, block, needed) : NULL;
+    struct part *diagonal = append(parts, call, block, call_output(call));
+    point_at(diagonal, ROLE_A, call, (struct factor){ROLE_A, 'N', first, first});
+    point_at(diagonal, ROLE_B, call, (struct factor){ROLE_B, 'N', block.row, block.column});
+    if (update) {
+        update->alpha = scalar_flip(scalar_one(type), type, 0);
+        update->beta = call->alpha;
+        diagonal->call.alpha = scalar_one(type);
+    } else if (call->routine->operation == OP_TRMM) {
+        add_off_diagonal(parts, call, block, needed);
+    } else if (!call_is_in_place(call)) {
+        add_off_diagonal(parts, call, block, before);
+        add_off_diagonal(parts, call, block, after);
+    }
+}
+
+void parts_add(struct parts *parts, const struct call *call, struct block block, struct slice slice)
+{
+    if (call_has_side(call))
+        add_with_side(parts, call, block);
+    else if (call_writes_triangle(call))
+        add_of_triangle(parts, call, block, slice);
+    else
+        add_rectangle(parts, call, block, slice);
 }
 
 void parts_halve(struct parts *parts, const struct call *call)
 {
-    struct block first = call_extent(call, ROLE_C);
+    struct block first = call_extent(call, call_output(call));
     struct block second = first;
-    struct slice first_slice = {0, call->k};
+    struct slice first_slice = {0, call_depth(call)};
     struct slice second_slice = first_slice;
-    if (call->k > larger(first.rows, first.columns)) {
+    if (first_slice.length > larger(first.rows, first.columns)) {
         second_slice.start = first_slice.length /= 2;
         second_slice.length -= second_slice.start;
     } else if (first.rows > first.columns) {
@@ -46,7 +170,8 @@ void parts_halve(struct parts *parts, const struct call *call)
         second.column = first.columns /= 2;
         second.columns -= second.column;
     }
+    bool backward = call_runs_backward(call);
     parts->count = 0;
-    parts_add(parts, call, first, first_slice);
-    parts_add(parts, call, second, second_slice);
+    parts_add(parts, call, backward ? second : first, first_slice);
+    parts_add(parts, call, backward ? first : second, second_slice);
 }

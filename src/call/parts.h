@@ -2,7 +2,7 @@
  * a fault, and the pieces of a call too large for a device or for 32 bits are all made here. */
 #pragma once
 
-#include "call/call.h"
+#include "call/level3.h"
 
 /* Where a part's operand starts within the operands of the whole call. */
 struct place {
@@ -12,10 +12,10 @@ struct place {
 
 struct part {
     struct call call;
-    struct place places[ROLE_COUNT];
+    struct place places[MATRIX_ROLES];
 };
 
-enum { MOST_PARTS = 2 };
+enum { MOST_PARTS = 5 };
 
 /* To be run in order. */
 struct parts {
@@ -23,13 +23,14 @@ struct parts {
     struct part part[MOST_PARTS];
 };
 
-/* A range of the inner dimension, k. */
+/* A range of the inner dimension. */
 struct slice {
     int64_t start, length;
 };
 
 /* Appends the parts that add one slice of the sum to one block of the output. The slice that starts at 0 applies
- * beta, so it must run first. */
+ * beta, so it must run first. A call with a side has only the whole slice, and its blocks must come in the order that
+ * call_runs_backward gives. */
 void parts_add(struct parts *parts, const struct call *call, struct block block, struct slice slice);
 
 /* Sets parts to the call cut in two across its largest size, which must be above 1. */

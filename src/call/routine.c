@@ -1,10 +1,9 @@
 #include "call/routine.h"
 
 #include <stdio.h>
-#include <string.h>
 
 const struct routine routines[ROUTINE_COUNT] = {
-#define ROUTINE(name, type, operation, result, ...) {#name, type, operation, result, {__VA_ARGS__}},
+#define ROUTINE(name, type, operation, storage, result, ...) {#name, type, operation, storage, result, {__VA_ARGS__}},
 #include "call/routines.def"
 };
 
@@ -21,15 +20,19 @@ const struct routine *routine_for(enum operation operation, enum type type)
     return NULL;
 }
 
-bool routine_takes(const struct routine *routine, enum argument argument)
-{
-    return memchr(routine->arguments, (int)argument, sizeof routine->arguments) != NULL;
-}
-
 struct symbol_name routine_symbol(const struct routine *routine, enum spelling spelling)
 {
     const struct spelling_rule *rule = &spellings[spelling];
     struct symbol_name name;
-    snprintf(name.text, sizeof name.text, "%s%s%s", rule->prefix, routine->name, rule->suffix);
+    snprintf(name.text, sizeof name.text, "%s%s%s%s", rule->prefix, routine->name,
+             rule->cblas && routine_returns_complex(routine) ? "_sub" : "", rule->suffix);
     return name;
+}
+
+struct convention convention_for(const struct routine *routine, struct convention convention)
+{
+    bool returns_float = routine->result != RESULT_NONE && routine_result_type(routine) == TYPE_F32;
+    convention.complex_by_argument &= !convention.cblas && routine_returns_complex(routine);
+    convention.float_as_double &= !convention.cblas && returns_float;
+    return convention;
 }

@@ -21,33 +21,41 @@ static inline int64_t type_size(enum type type)
     return INT64_C(4) << (type_is_complex(type) + type_is_double(type));
 }
 
-enum operation { OP_GEMM, OP_COUNT };
+static inline enum type type_real_part(enum type type)
+{
+    return type_is_double(type) ? TYPE_F64 : TYPE_F32;
+}
 
-enum result { RESULT_NONE };
+/* What a routine computes, whatever its storage. In level 2, a real symmetric matrix counts as Hermitian. */
+/* clang-format off */
+enum operation {
+    OP_AXPY, OP_AXPBY, OP_COPY, OP_SWAP, OP_SCAL, OP_REAL_SCAL, OP_ROT, OP_ROTM, OP_DOT, OP_DOTC, OP_NRM2, OP_ASUM,
+    OP_IAMAX, OP_SDSDOT, OP_DSDOT, OP_ROTG, OP_ROTMG, OP_CABS1,
+    OP_GEMV, OP_GER, OP_GERC, OP_HEMV, OP_TRMV, OP_TRSV, OP_HER, OP_HER2, OP_OMATCOPY,
+    OP_GEMM, OP_GEMMTR, OP_SYRK, OP_HERK, OP_SYR2K, OP_HER2K, OP_SYMM, OP_HEMM, OP_TRMM, OP_TRSM,
+    OP_COUNT
+};
+/* clang-format on */
+
+/* How the matrix A is stored. */
+enum matrix_storage { NO_MATRIX, FULL, BANDED, PACKED };
+
+/* A value is of the routine's type, and a real of its real part's. CBLAS counts an index from 0, and returns a complex
+ * value through a last argument, under a name that ends in _sub. */
+enum result { RESULT_NONE, RESULT_VALUE, RESULT_REAL, RESULT_DOUBLE, RESULT_INDEX };
 
 /* Fortran passes everything by address, and appends a length for each flag. CBLAS starts with the layout where there
  * is a matrix, and passes flags as enumerations, and integers and real scalars by value. */
+/* clang-format off */
 enum argument {
     ARG_END,
-    /* Flags */
-    ARG_LAYOUT,
-    ARG_TRANS_A,
-    ARG_TRANS_B,
-    /* Sizes */
-    ARG_M,
-    ARG_N,
-    ARG_K,
-    /* Strides and arrays, each in the order of enum role */
-    ARG_LDA,
-    ARG_LDB,
-    ARG_LDC,
-    ARG_A,
-    ARG_B,
-    ARG_C,
-    /* Scalars */
-    ARG_ALPHA,
-    ARG_BETA,
+    ARG_LAYOUT, ARG_TRANS_A, ARG_TRANS_B, ARG_UPLO, ARG_SIDE, ARG_DIAG,
+    ARG_M, ARG_N, ARG_K, ARG_KL, ARG_KU,
+    ARG_LDA, ARG_LDB, ARG_LDC, ARG_INCX, ARG_INCY, /* These two rows follow enum role. */
+    ARG_A, ARG_B, ARG_C, ARG_X, ARG_Y,
+    ARG_ALPHA, ARG_BETA, ARG_REAL_ALPHA, ARG_REAL_BETA,
 };
+/* clang-format on */
 
 enum argument_kind { KIND_FLAG, KIND_SIZE, KIND_STRIDE, KIND_ARRAY, KIND_SCALAR };
 
@@ -67,6 +75,7 @@ struct routine {
     char name[12];
     uint8_t type;
     uint8_t operation;
+    uint8_t storage;
     uint8_t result;
     uint8_t arguments[MOST_ARGUMENTS + 1]; /* Ends with ARG_END. */
 };
@@ -82,7 +91,34 @@ extern const struct routine routines[ROUTINE_COUNT];
 /* The first routine that does this operation in this type, or NULL. */
 const struct routine *routine_for(enum operation operation, enum type type);
 
-bool routine_takes(const struct routine *routine, enum argument argument);
+static inline bool routine_is_level_3(const struct routine *routine)
+{
+    return routine->operation >= OP_GEMM;
+}
+
+/* Whether CBLAS puts a layout before the arguments that Fortran has. */
+static inline bool routine_gains_layout(const struct routine *routine)
+{
+    return routine->storage != NO_MATRIX && routine->arguments[0] != ARG_LAYOUT;
+}
+
+static inline enum type routine_scalar_type(const struct routine *routine, enum argument scalar)
+{
+    return scalar >= ARG_REAL_ALPHA ? type_real_part((enum type)routine->type) : (enum type)routine->type;
+}
+
+/* For a routine that returns a number other than an index. */
+static inline enum type routine_result_type(const struct routine *routine)
+{
+    return routine->result == RESULT_VALUE  ? (enum type)routine->type
+           : routine->result == RESULT_REAL ? type_real_part((enum type)routine->type)
+                                            : TYPE_F64;
+}
+
+static inline bool routine_returns_complex(const struct routine *routine)
+{
+    return routine->result == RESULT_VALUE && type_is_complex((enum type)routine->type);
+}
 
 enum spelling {
 #define SPELLING(id, ...) id,
@@ -106,5 +142,10 @@ struct symbol_name routine_symbol(const struct routine *routine, enum spelling s
 /* How a function takes its arguments. */
 struct convention {
     bool cblas;
-    bool wide; /* Integers have 64 bits. */
+    bool wide;                /* Integers have 64 bits. */
+    bool complex_by_argument; /* Intel and f2c: a complex result goes through a hidden first argument. */
+    bool float_as_double;     /* f2c: a single-precision result is returned as a double. */
 };
+
+/* The convention with everything cleared that makes no difference to this routine. */
+struct convention convention_for(const struct routine *routine, struct convention convention);

@@ -1,4 +1,4 @@
-/* alpha and beta, in the element type of their call. */
+/* Scalars and results, in the element type of their call. */
 #pragma once
 
 #include "call/routine.h"
@@ -9,11 +9,22 @@ union scalar {
     double f64[2];
     uint32_t bits32[2];
     uint64_t bits64[2];
+    int64_t index; /* What i?amax found, counted from 1. */
 };
 
 static inline union scalar scalar_one(enum type type)
 {
     return type_is_double(type) ? (union scalar){.f64 = {1}} : (union scalar){.f32 = {1}};
+}
+
+/* Flips a sign bit: 0 for the real part, 1 for the imaginary. */
+static inline union scalar scalar_flip(union scalar scalar, enum type type, int part)
+{
+    if (type_is_double(type))
+        scalar.bits64[part] ^= UINT64_C(1) << 63;
+    else
+        scalar.bits32[part] ^= UINT32_C(1) << 31;
+    return scalar;
 }
 
 /* Looks at bits, since comparing a signalling NaN would raise a flag. */

@@ -9,15 +9,22 @@
 #include <stdatomic.h>
 #include <stddef.h>
 
-/* In order of preference. Never libblas.so.3, which may be blaslift. */
+/* In order of preference. Never a bare libblas.so.3, which may be blaslift. */
 static const struct {
     enum cpu_choice choice;
     const char *soname;
 } known_libraries[] = {
-    {CPU_OPENBLAS, "libopenblas.so.0"}, {CPU_OPENBLAS, "libopenblas64.so.0"}, {CPU_OPENBLAS, "libopenblas64_.so.0"},
-    {CPU_BLIS, "libblis.so.4"},         {CPU_BLIS, "libblis-mt.so.4"},        {CPU_BLIS, "libblis.so.3"},
-    {CPU_MKL, "libmkl_rt.so.3"},        {CPU_MKL, "libmkl_rt.so.2"},          {CPU_MKL, "libmkl_rt.so.1"},
+    {CPU_OPENBLAS, "libopenblas.so.0"},
+    {CPU_OPENBLAS, "libopenblas64.so.0"},
+    {CPU_OPENBLAS, "libopenblas64_.so.0"},
+    {CPU_BLIS, "libblis.so.4"},
+    {CPU_BLIS, "libblis-mt.so.4"},
+    {CPU_BLIS, "libblis.so.3"},
+    {CPU_MKL, "libmkl_rt.so.3"},
+    {CPU_MKL, "libmkl_rt.so.2"},
+    {CPU_MKL, "libmkl_rt.so.1"},
     {CPU_MKL, "libmkl_rt.so"},
+    {CPU_NETLIB, NETLIB_BLAS},
 };
 
 static bool has_blas(void *handle)
@@ -49,9 +56,9 @@ static const struct library *load_known(enum cpu_choice choice, const char **pro
 {
     const struct library *library = NULL;
     for (int i = 0; i < COUNT_OF(known_libraries) && !library; i++)
-        if (choice == CPU_AUTO || choice == known_libraries[i].choice)
+        if (choice == CPU_AUTO ? known_libraries[i].choice != CPU_NETLIB : choice == known_libraries[i].choice)
             library = load(known_libraries[i].soname, problem);
-    *problem = "it is not on the library path";
+    *problem = "it is not installed, or not on the library path";
     return library;
 }
 
@@ -65,6 +72,8 @@ const struct library *library_configured(void)
 {
     static struct answer answer;
     const struct settings *chosen = settings();
+    if (chosen->cpu == CPU_BUILTIN)
+        return &builtin_library;
     if (chosen->cpu == CPU_AUTO || answer.known)
         return answer.library;
     const char *problem = NULL;
@@ -82,5 +91,5 @@ const struct library *library_installed(void)
         answer.library = load_known(CPU_AUTO, &problem);
         answer.known = true;
     }
-    return answer.library;
+    return answer.library ? answer.library : &builtin_library;
 }

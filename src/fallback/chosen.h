@@ -6,5 +6,5 @@
 /* The library that BLASLIFT_CPU names. NULL under auto, and after one line on stderr if it is unusable. */
 const struct library *library_configured(void);
 
-/* An installed OpenBLAS, BLIS or MKL, for a program that has no BLAS of its own; or NULL. */
+/* An installed OpenBLAS, BLIS or MKL, for a program that has no BLAS of its own; else the built-in one. */
 const struct library *library_installed(void);

@@ -1,47 +1,79 @@
 #include "fallback/cpu.h"
 
+#include "fallback/builtin/builtin.h"
 #include "fallback/invoke.h"
+#include "fallback/narrow.h"
 #include "fallback/objects.h"
-#include "support/message.h"
+#include "support/shield.h"
 
-#include <stdlib.h>
+#include <dlfcn.h>
+#include <string.h>
+
+/* Higher is better: no conversion at all, then the same interface, then any. */
+static int suitability(const struct cpu_routine *cpu, struct convention wanted)
+{
+    return !cpu->function ? 0 : cpu_accepts(cpu, wanted) ? 3 : cpu->convention.cblas == wanted.cblas ? 2 : 1;
+}
+
+static void consider(struct cpu_routine *best, const struct routine *routine, struct convention wanted)
+{
+    for (int spelling = 0; spelling < SPELLING_COUNT && !cpu_accepts(best, wanted); spelling++) {
+        if (spelling == SPELLING_BARE)
+            continue;
+        struct cpu_routine found = *best;
+        found.function = foreign_symbol(best->library->handle, routine_symbol(routine, spelling).text);
+        found.convention = convention_for(routine, library_convention(best->library, spelling));
+        if (suitability(&found, wanted) > suitability(best, wanted))
+            *best = found;
+    }
+}
 
 struct cpu_routine cpu_find(const struct library *library, const struct routine *routine, struct convention wanted)
 {
-    struct cpu_routine best = {.library = library};
-    for (int spelling = 0; library && spelling < SPELLING_COUNT && !cpu_accepts(&best, wanted); spelling++) {
-        struct convention convention = library_convention(library, spelling);
-        if (spelling == SPELLING_BARE || convention.cblas != wanted.cblas)
-            continue;
-        struct cpu_routine found = {library, foreign_symbol(library->handle, routine_symbol(routine, spelling).text),
-                                    convention};
-        if (!best.function || cpu_accepts(&found, wanted))
-            best = found;
-    }
+    struct cpu_routine best = {.routine = routine, .library = library, .convention = wanted};
+    if (!library->handle)
+        return best;
+    consider(&best, routine, wanted);
+    /* Libraries have gemmtr under either of its names. */
+    for (const struct routine *twin = routines; twin < routines + ROUTINE_COUNT && !best.function; twin++)
+        if (twin != routine && twin->operation == routine->operation && twin->type == routine->type &&
+            twin->storage == routine->storage)
+            consider(&best, twin, wanted);
     return best;
 }
 
 bool cpu_accepts(const struct cpu_routine *cpu, struct convention convention)
 {
-    return cpu->function && cpu->convention.cblas == convention.cblas && cpu->convention.wide == convention.wide;
+    return cpu->function && memcmp(&cpu->convention, &convention, sizeof convention) == 0;
 }
 
-static bool fits_32_bits(const struct call *call)
+static union scalar run_other_routine(const struct cpu_routine *cpu, const struct call *call)
 {
-    for (int i = 0; i < ARG_LDA - ARG_M; i++)
-        if (call->sizes[i] != (int32_t)call->sizes[i])
-            return false;
-    for (int role = 0; role < ROLE_COUNT; role++)
-        if (call->operands[role].stride != (int32_t)call->operands[role].stride)
-            return false;
-    return true;
+    struct shield shield;
+    shield_raise(&shield);
+    struct cpu_routine other = cpu_find(cpu->library, call->routine, cpu->convention);
+    other.origin = cpu->origin;
+    dlerror();
+    shield_lower(&shield);
+    return cpu_run(&other, call);
 }
 
-void cpu_run(const struct cpu_routine *cpu, const struct call *call)
+union scalar cpu_run(const struct cpu_routine *cpu, const struct call *call)
 {
-    if (!cpu->function || !(cpu->convention.wide || fits_32_bits(call))) {
-        message("no CPU library can run this call of %s; install OpenBLAS", call->routine->name);
-        abort();
-    }
-    invoke(cpu->function, cpu->convention, call);
+    if (cpu->function && call->routine != cpu->routine)
+        return run_other_routine(cpu, call);
+    if (!cpu->function)
+        return builtin_run(call, &cpu->origin);
+
+    bool has_layout = cpu->convention.cblas || !routine_gains_layout(call->routine);
+    bool fits = cpu->convention.wide || !cpu->origin.wide || call_fits_32_bits(call);
+    if (fits && (has_layout || call->layout == 'C'))
+        return invoke(cpu->function, cpu->convention, call);
+    if (call->error)
+        return builtin_run(call, &cpu->origin);
+
+    struct call by_columns = call_in_column_major(call);
+    if (by_columns.trans_a == 'R' || !(fits || can_split(&by_columns)))
+        return builtin_run(call, &cpu->origin);
+    return fits ? invoke(cpu->function, cpu->convention, &by_columns) : run_split(cpu, &by_columns);
 }

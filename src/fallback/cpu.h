@@ -1,13 +1,16 @@
-/* Runs call records on a CPU library. */
+/* Runs call records on the CPU: on a library where it can take them, else on the built-in BLAS. */
 #pragma once
 
 #include "call/call.h"
 #include "fallback/library.h"
+#include "fallback/xerbla.h"
 
 struct cpu_routine {
+    const struct routine *routine;
     const struct library *library;
-    const void *function;
+    const void *function; /* NULL where the library lacks the routine. */
     struct convention convention;
+    struct origin origin;
 };
 
 /* The library's function for a routine, in the wanted convention where it has that. Needs a shield. */
@@ -16,6 +19,6 @@ struct cpu_routine cpu_find(const struct library *library, const struct routine 
 /* Whether a caller can jump to the function with its arguments as they are. */
 bool cpu_accepts(const struct cpu_routine *cpu, struct convention convention);
 
-/* Runs a call of the routine, valid or not. The program's error handler may leave by longjmp, and the library raises
- * the program's floating-point flags: hold no lock and no shield. */
-void cpu_run(const struct cpu_routine *cpu, const struct call *call);
+/* Runs a call, valid or not, of this routine or of another from the same library. The program's error handler may
+ * leave by longjmp, and the library raises the program's floating-point flags: hold no lock and no shield. */
+union scalar cpu_run(const struct cpu_routine *cpu, const struct call *call);

@@ -5,4 +5,4 @@
 
 /* Calls a BLAS function, passing hidden string lengths. The call's integers must fit the convention, and a row-major
  * call needs a CBLAS function. */
-void invoke(const void *function, struct convention convention, const struct call *call);
+union scalar invoke(const void *function, struct convention convention, const struct call *call);

@@ -8,6 +8,8 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
+const struct library builtin_library;
+
 static _Atomic(const struct library *) libraries;
 static _Thread_local bool probing;
 
@@ -23,6 +25,27 @@ static bool probe_wide(void *handle)
         return fortran(&length, x, &increment) == 0;
     int32_t (*cblas)(int64_t, const double *, int64_t) = foreign_symbol(handle, "cblas_idamax");
     return cblas && cblas(length, x, increment) != 1;
+}
+
+/* With a hidden first argument, the function clears the result. Without, it reads the zero there as the length. */
+static bool probe_complex_by_argument(void *handle)
+{
+    void (*dot)(double *, const void *, const void *, const void *, const void *, const void *) =
+        foreign_symbol(handle, "zdotc_");
+    const int64_t zero[2] = {0};
+    double result[2] = {0, 1};
+    if (dot)
+        dot(result, zero, zero, zero, zero, zero);
+    return result[1] == 0;
+}
+
+static bool probe_float_as_double(void *handle)
+{
+    float (*dot)(const int64_t *, const float *, const int64_t *, const float *, const int64_t *) =
+        foreign_symbol(handle, "sdot_");
+    const int64_t one = 1;
+    const float half = 0.5F;
+    return dot && dot(&one, &half, &one, &half, &one) != half * half;
 }
 
 static int (*find_thread_query(void *handle))(void)
@@ -49,7 +72,9 @@ const struct library *library_from_handle(void *handle)
         return NULL;
     *library = (struct library){.handle = handle, .path = map->l_name, .thread_query = find_thread_query(handle)};
     probing = true;
-    library->convention.wide = probe_wide(handle);
+    library->convention = (struct convention){.wide = probe_wide(handle),
+                                              .complex_by_argument = probe_complex_by_argument(handle),
+                                              .float_as_double = probe_float_as_double(handle)};
     probing = false;
 
     /* Two threads may both get here; their records say the same. */

@@ -7,10 +7,13 @@
 struct library {
     const struct library *next;
     void *handle;
-    const char *path;
+    const char *path;             /* NULL for the built-in one. */
     struct convention convention; /* Of its plain Fortran names, such as dgemm_. */
     int (*thread_query)(void);
 };
+
+/* Has no handle, and so no routine but the built-in ones. */
+extern const struct library builtin_library;
 
 /* Probes the library on first sight. NULL without memory. */
 const struct library *library_from_handle(void *handle);

@@ -1,5 +1,6 @@
 #include "offload/model.h"
 
+#include "call/level3.h"
 #include "offload/startup.h"
 
 #include <math.h>
@@ -17,7 +18,7 @@ struct estimate model_estimate(const struct call *call, const struct cpu_routine
     enum type type = call_type(call);
     double flops = call_flops(call);
     double bytes = 0;
-    for (int role = 0; role < ROLE_COUNT; role++) {
+    for (int role = 0; role < MATRIX_ROLES; role++) {
         struct block extent = call_extent(call, role);
         int crossings = role == ROLE_C && !scalar_is_zero(&call->beta, type) ? 2 : 1;
         bytes += crossings * (double)extent.rows * (double)extent.columns * (double)type_size(type);

@@ -132,7 +132,7 @@ static bool issue_step(struct pipeline *pipeline, const struct step *step)
     pipeline->uploads_awaited = step->uploads_needed;
 
     struct call call = step->part.call;
-    for (int role = 0; role < ROLE_COUNT; role++)
+    for (int role = 0; role < MATRIX_ROLES; role++)
         call.operands[role] = on_device(pipeline, step->part.places[role]);
     int status = device_compute(gpu->table, gpu->blas, &call);
     if (status) {

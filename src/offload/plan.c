@@ -8,7 +8,7 @@ void plan_begin(struct plan *plan, const struct call *call)
 {
     *plan = (struct plan){.call = call};
     int64_t size = type_size(call_type(call));
-    for (int role = 0; role < ROLE_COUNT; role++) {
+    for (int role = 0; role < MATRIX_ROLES; role++) {
         struct block extent = call_extent(call, role);
         /* The fast kernels want aligned columns; short ones are not worth the padding. */
         int64_t alignment = extent.rows >= 512 ? 128 : extent.rows >= 32 ? 16 : size;
@@ -66,11 +66,6 @@ static void add_pieces(struct plan *plan, struct transfers *list, enum role role
     }
 }
 
-static struct block between(int64_t top, int64_t left, int64_t bottom, int64_t right)
-{
-    return (struct block){top, left, bottom - top, right - left};
-}
-
 /* Uploads what the rectangle around the present and the needed adds to the present. */
 static void require(struct plan *plan, enum role role, struct block needed)
 {
@@ -83,17 +78,17 @@ static void require(struct plan *plan, enum role role, struct block needed)
     int64_t left = smaller(old.column, needed.column);
     int64_t bottom = larger(old_bottom, needed.row + needed.rows);
     int64_t right = larger(old_right, needed.column + needed.columns);
-    add_pieces(plan, &plan->uploads, role, between(top, left, bottom, old.column));
-    add_pieces(plan, &plan->uploads, role, between(top, old.column, old.row, old_right));
-    add_pieces(plan, &plan->uploads, role, between(old_bottom, old.column, bottom, old_right));
-    add_pieces(plan, &plan->uploads, role, between(top, old_right, bottom, right));
-    plan->areas[role].present = between(top, left, bottom, right);
+    add_pieces(plan, &plan->uploads, role, block_between(top, left, bottom, old.column));
+    add_pieces(plan, &plan->uploads, role, block_between(top, old.column, old.row, old_right));
+    add_pieces(plan, &plan->uploads, role, block_between(old_bottom, old.column, bottom, old_right));
+    add_pieces(plan, &plan->uploads, role, block_between(top, old_right, bottom, right));
+    plan->areas[role].present = block_between(top, left, bottom, right);
 }
 
 static void add_step(struct plan *plan, const struct part *part)
 {
     bool reads_output = !scalar_is_zero(&plan->call->beta, call_type(plan->call));
-    for (int role = 0; role < ROLE_COUNT; role++) {
+    for (int role = 0; role < MATRIX_ROLES; role++) {
         struct place place = part->places[role];
         struct block extent = call_extent(&part->call, role);
         if (!block_is_empty(extent) && (place.role != ROLE_C || reads_output))

@@ -33,7 +33,7 @@ struct area {
 struct plan {
     const struct call *call;
     int64_t piece_bytes;
-    struct area areas[ROLE_COUNT];
+    struct area areas[MATRIX_ROLES];
     int64_t arena_bytes;
     struct transfers uploads, downloads;
     struct step *steps;

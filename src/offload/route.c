@@ -1,6 +1,7 @@
 #include "offload/route.h"
 
 #include "blaslift.h"
+#include "call/extent.h"
 #include "offload/lift.h"
 #include "offload/model.h"
 #include "offload/startup.h"
@@ -20,9 +21,15 @@ int64_t blaslift_lifted_calls(void)
     return lifted_calls;
 }
 
+bool route_can_lift(const struct routine *routine)
+{
+    return routine->operation == OP_GEMM;
+}
+
 uint64_t route_small_volume(const struct routine *routine)
 {
-    (void)routine;
+    if (!route_can_lift(routine))
+        return UINT32_MAX;
     /* A call of this volume takes a CPU core about as long as the shortest trip to a GPU. */
     const uint64_t shortest_trip = UINT64_C(1) << 20;
     return settings()->offload == OFFLOAD_ALWAYS ? 0 : shortest_trip;
@@ -33,10 +40,9 @@ static bool is_small(const struct call *call)
     return call_volume(call) < route_small_volume(call->routine);
 }
 
-bool route_wants(const struct call *call)
+bool route_is_open(void)
 {
-    return report_is_watching() ||
-           (settings()->offload != OFFLOAD_NEVER && gpu_state() <= GPU_READY && !is_small(call));
+    return settings()->offload != OFFLOAD_NEVER && gpu_state() <= GPU_READY;
 }
 
 static enum reason when_ready(enum reason reason)

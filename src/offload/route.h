@@ -3,10 +3,13 @@
 
 #include "fallback/cpu.h"
 
-/* Calls whose sizes multiply to less than this need never be shown to route_wants, unless the report is watching. */
+bool route_can_lift(const struct routine *routine);
+
+/* Calls whose sizes multiply to less than this are not worth routing. */
 uint64_t route_small_volume(const struct routine *routine);
 
-/* Whether a valid call must go through route_run rather than straight to the CPU library. */
-bool route_wants(const struct call *call);
+/* False once it is clear that no call will be lifted. */
+bool route_is_open(void);
 
+/* Takes a valid call of a routine that can be lifted. */
 void route_run(const struct call *call, const struct cpu_routine *cpu);

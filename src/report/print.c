@@ -5,6 +5,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <string.h>
 #include <unistd.h>
 
 #define SECONDS_FORMAT "%" PRId64 ".%06" PRId64
@@ -18,8 +19,8 @@ static bool was_called(const struct tally *tally)
 void print_table(FILE *file, const struct tally tallies[ROUTINE_COUNT], const char *gpu)
 {
     fprintf(file, "blaslift report for %s (process %d)\nGPU: %s\n", program_invocation_short_name, getpid(), gpu);
-    fprintf(file, "%-10s %12s %13s %12s %13s %10s %10s\n", "routine", "CPU calls", "CPU seconds", "GPU calls",
-            "GPU seconds", "MB up", "MB down");
+    fprintf(file, "%-10s %12s %13s %12s %13s %10s %10s  %s\n", "routine", "CPU calls", "CPU seconds", "GPU calls",
+            "GPU seconds", "MB up", "MB down", "CPU library");
     for (int i = 0; i < ROUTINE_COUNT; i++) {
         const struct tally *tally = &tallies[i];
         if (!was_called(tally))
@@ -28,7 +29,8 @@ void print_table(FILE *file, const struct tally tallies[ROUTINE_COUNT], const ch
         for (int side = 0; side < 2; side++)
             fprintf(file, " %12" PRId64 " %6" PRId64 ".%06" PRId64, tally->calls[side],
                     SECONDS(tally->nanoseconds[side]));
-        fprintf(file, " %10" PRId64 " %10" PRId64 "\n", tally->bytes_up / 1000000, tally->bytes_down / 1000000);
+        fprintf(file, " %10" PRId64 " %10" PRId64 "  %s\n", tally->bytes_up / 1000000, tally->bytes_down / 1000000,
+                basename(tally->library));
         for (int reason = 0; reason < REASON_COUNT; reason++)
             if (tally->reasons[reason] && reason != REASON_NOT_LIFTABLE)
                 fprintf(file, "    %" PRId64 " x %s\n", tally->reasons[reason], reason_texts[reason].words);
@@ -76,7 +78,9 @@ static void print_json_routine(FILE *file, const char *name, const struct tally 
         fprintf(file, "%s\"%s\": %" PRId64, separator, reason_texts[reason].key, tally->reasons[reason]);
         separator = ", ";
     }
-    fputs("}}", file);
+    fputs("}, \"library\": ", file);
+    print_string(file, tally->library);
+    fputc('}', file);
 }
 
 void print_json(FILE *file, const struct tally tallies[ROUTINE_COUNT], const char *gpu)

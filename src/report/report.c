@@ -22,7 +22,8 @@ static char *first_directory;
 static void forget_parent(void)
 {
     any_call = false;
-    memset(tallies, 0, sizeof tallies);
+    for (int i = 0; i < ROUTINE_COUNT; i++)
+        tallies[i] = (struct tally){.library = tallies[i].library};
 }
 
 static void begin_report(void)
@@ -83,6 +84,11 @@ void report_timed(const struct call *call, const struct outcome *outcome)
     add_to_tally(call->routine, outcome);
     if (settings()->trace && outcome->reason != REASON_SMALL)
         trace(call, outcome);
+}
+
+void report_library(const struct routine *routine, const char *library)
+{
+    tallies[routine - routines].library = library;
 }
 
 void report_gpu(const char *format, ...)

@@ -17,5 +17,8 @@ bool report_is_watching(void);
 void report_untimed(const struct routine *routine, enum reason reason);
 void report_timed(const struct call *call, const struct outcome *outcome);
 
+/* Names the CPU library that a routine was last bound to. The text must last. */
+void report_library(const struct routine *routine, const char *library);
+
 /* Names the GPU in use, or says what is wrong with it. The last note stands. */
 void report_gpu(const char *format, ...) __attribute__((format(printf, 1, 2)));

@@ -32,3 +32,7 @@ static inline int64_t round_up(int64_t value, int64_t multiple)
 {
     return divide_up(value, multiple) * multiple;
 }
+
+/* For functions that are called with constants, which then decide their branches and shape their loops. */
+#define UNFOLDED static inline __attribute__((always_inline))
+#define UNROLLED _Pragma("GCC unroll 48")

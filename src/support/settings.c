@@ -64,7 +64,7 @@ static bool parse_gpu(struct settings *settings, const char *text)
 
 static bool parse_cpu(struct settings *settings, const char *text)
 {
-    int choice = find_word(text, (const char *const[]){"auto", "openblas", "blis", "mkl", NULL});
+    int choice = find_word(text, (const char *const[]){"auto", "openblas", "blis", "mkl", "netlib", "builtin", NULL});
     if (choice < 0 && !strchr(text, '/') && !strstr(text, ".so"))
         return false;
     settings->cpu = choice < 0 ? CPU_PATH : choice;
@@ -155,7 +155,7 @@ static const struct variable {
 } variables[] = {
     {"BLASLIFT_OFFLOAD", "auto, always or never", parse_offload},
     {"BLASLIFT_GPU", "auto or cuda", parse_gpu},
-    {"BLASLIFT_CPU", "auto, openblas, blis, mkl or the path of a library", parse_cpu},
+    {"BLASLIFT_CPU", "auto, openblas, blis, mkl, netlib, builtin or the path of a library", parse_cpu},
     {"BLASLIFT_DEVICES", "auto or a list of up to 64 device numbers, such as 0,2", parse_devices},
     {"BLASLIFT_GPU_MEMORY", "auto or a size from 1K to 1024T, such as 512M or 4G", parse_gpu_memory},
     {"BLASLIFT_THREADS", "auto or a number from 1 to 256", parse_threads},

@@ -16,6 +16,10 @@ SYSTEM = Path(f"/usr/lib/{platform.machine()}-linux-gnu")
 NETLIB = SYSTEM / "blas/libblas.so.3"
 OPENBLAS = SYSTEM / "libopenblas.so.0"
 OPENBLAS_64 = SYSTEM / "libopenblas64.so.0"
+DROP_IN = BUILD / "drop-in/.libs"
+MKL = next(BUILD.glob("wheels/lib/libmkl_rt.so*"), BUILD / "libmkl_rt.so")
+RSCRIPT = ("/usr/bin/Rscript", "-e")
+OCTAVE = ("/usr/bin/octave-cli", "--no-history", "--norc", "--eval")
 DEBIAN_PYTHON = "/usr/bin/python3"
 WHEEL_PYTHON = BUILD / "wheels/bin/python"
 
@@ -36,15 +40,31 @@ class Result:
 
 @pytest.fixture
 def run(tmp_path):
-    """Runs a command with the simulated CUDA on its path: with no device, unless gpu is true."""
+    """Runs a command with the simulated CUDA on its path: with no device, unless gpu is true.
 
-    def run_command(*command, preload=True, gpu=False, report=False, vendor="cuda", status=0, stdin="", **settings):
+    libraries come first on the library path, and without hides features of the processor.
+    """
+
+    def run_command(
+        *command,
+        preload=True,
+        gpu=False,
+        report=False,
+        vendor="cuda",
+        status=0,
+        stdin="",
+        libraries=(),
+        without=None,
+        **settings,
+    ):
         report_file = tmp_path / "report.json"
         report_file.unlink(missing_ok=True)
         environment = {name: value for name, value in os.environ.items() if not name.startswith("BLASLIFT_")}
         environment |= {"BLASLIFT_BUILD": BUILD, "SIM_DEVICES": int(gpu)}
         environment |= {"LD_PRELOAD": LIBRARY} if preload else {}
         environment |= {"BLASLIFT_REPORT": report_file} if report else {}
+        environment |= {"LD_LIBRARY_PATH": ":".join(map(str, libraries))} if libraries else {}
+        environment |= {"GLIBC_TUNABLES": f"glibc.cpu.hwcaps=-{without}"} if without else {}
         done = subprocess.run(
             [TOP / "tests/sim/run", vendor, *map(os.fspath, command)],
             env={name: str(value) for name, value in (environment | settings).items()},
@@ -63,11 +83,11 @@ def run(tmp_path):
 
 @pytest.fixture
 def build(tmp_path):
-    """Compiles a fixture or an example; a name ending in .so makes a library."""
+    """Compiles a fixture; a name ending in .so makes a library."""
 
     def build_file(name, source, *flags):
         fortran = source.endswith(".f90")
-        command = ["gfortran" if fortran else "cc", "-O2", TOP / ("examples" if fortran else "tests/fixtures") / source]
+        command = ["gfortran" if fortran else "cc", "-O2", TOP / "tests/fixtures" / source]
         shared = ["-shared", "-fPIC"] if name.endswith(".so") else []
         subprocess.run([*command, *shared, "-o", tmp_path / name, *flags], check=True)
         return tmp_path / name

@@ -4,7 +4,7 @@ import os
 import re
 import subprocess
 
-from conftest import BUILD, LIBRARY, TOP, need
+from conftest import BUILD, DROP_IN, LIBRARY, NETLIB, TOP, need
 
 
 def output_of(*command):
@@ -14,6 +14,30 @@ def output_of(*command):
 def test_the_library_needs_only_libc_and_libm():
     needed = set(re.findall(r"NEEDED +(\S+)", output_of("objdump", "-p", LIBRARY)))
     assert {name for name in needed if not name.startswith("ld-linux")} == {"libc.so.6", "libm.so.6"}
+
+
+def exports_of(library):
+    return {line.split()[-1] for line in output_of("nm", "-D", "--defined-only", library).splitlines()}
+
+
+def blas_names():
+    """Every spelling of every routine in the table."""
+    table = output_of("cpp", "-P", "-DROUTINE(name, ...)=name", TOP / "src/call/routines.def")
+    for name in table.split():
+        c_name = name + "_sub" if name[1:] in ("dotu", "dotc") else name
+        yield from (name, f"{name}_", f"{name}_64_", f"scipy_{name}_", f"scipy_{name}_64_")
+        yield from (f"cblas_{c_name}{ending}" for ending in ("", "64_", "_64"))
+        yield from (f"scipy_cblas_{c_name}{ending}" for ending in ("", "64_"))
+
+
+def test_the_library_exports_the_table_and_its_own_few_names():
+    assert exports_of(LIBRARY) == {*blas_names(), "blaslift_enter", "blaslift_lifted_calls", "blaslift_marker"}
+
+
+def test_the_drop_in_exports_the_table_and_netlibs_helpers():
+    helpers = exports_of(NETLIB) - set(blas_names())
+    assert "xerbla_" in helpers
+    assert exports_of(DROP_IN / "libblas.so.3") == {*blas_names(), *helpers, "blaslift_marker"}
 
 
 def test_the_device_table_agrees_with_nvidias_headers():

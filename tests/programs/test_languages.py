@@ -1,7 +1,7 @@
 """NumPy, R, Octave and Fortran: unchanged without a GPU, lifted and right with one."""
 
 import pytest
-from conftest import DEBIAN_PYTHON, WHEEL_PYTHON, need
+from conftest import DEBIAN_PYTHON, OCTAVE, RSCRIPT, WHEEL_PYTHON, need
 
 NUMPY_BITS = """
 import hashlib, numpy
@@ -32,8 +32,8 @@ disp(hash("md5", char(typecast([real(results); imag(results)], "uint8"))'))
 PROGRAMS = {
     "Debian's NumPy": (DEBIAN_PYTHON, "-c", NUMPY_BITS),
     "a NumPy wheel": (WHEEL_PYTHON, "-c", NUMPY_BITS),
-    "R": ("/usr/bin/Rscript", "-e", R_BITS.strip().replace("\n", "; ")),
-    "Octave": ("/usr/bin/octave-cli", "--no-history", "--norc", "--eval", OCTAVE_BITS),
+    "R": (*RSCRIPT, R_BITS.strip()),
+    "Octave": (*OCTAVE, OCTAVE_BITS),
 }
 
 
@@ -71,7 +71,7 @@ def test_numpy_products_are_lifted_and_right(run, python, vendor):
 
 
 def test_the_fortran_example_is_lifted_and_right(run, build):
-    example = build("example", "matrix_products.f90", "-l:libblas.so.3")
+    example = build("example", "../../examples/matrix_products.f90", "-l:libblas.so.3")
     run(example, "150", "4", "result", preload=False)
     result = run(example, "150", "4", "result", gpu=True, report=True, BLASLIFT_OFFLOAD="always")
     assert result.calls("dgemm") == (0, 4)

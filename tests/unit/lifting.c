@@ -23,10 +23,11 @@ static void assert_lifted(const struct request *request, int interface, uint64_t
 
 static void lift_random_calls(int rounds, int64_t largest, uint64_t random)
 {
-    for (int routine = 0; trial_routine(routine); routine++) {
+    struct member member;
+    for (int routine = 0; liftable_at(routine, &member); routine++) {
         for (int round = 0; round < rounds; round++) {
             int interface = round % INTERFACE_COUNT;
-            struct request request = trial_draw(trial_routine(routine), interface, 1, largest, &random);
+            struct request request = trial_draw(member.name, interface, 1, largest, &random);
             assert_lifted(&request, interface, random_next(&random));
         }
     }
@@ -93,8 +94,9 @@ START_TEST(inherited_variables_do_not_lower_the_precision)
     setenv("CUBLAS_EMULATE_DOUBLE_PRECISION", "1", 1);
     setenv("CUBLAS_EMULATION_STRATEGY", "eager", 1);
     setenv("CUBLAS_FIXEDPOINT_EMULATION_MANTISSA_BIT_COUNT", "20", 1);
-    for (int routine = 0; trial_routine(routine); routine++) {
-        struct request request = request_plain(trial_routine(routine), 64, 64, 64);
+    struct member member;
+    for (int routine = 0; liftable_at(routine, &member); routine++) {
+        struct request request = request_plain(member.name, 64, 64, 64);
         assert_lifted(&request, INTERFACE_FORTRAN, 1);
     }
 }
@@ -138,7 +140,7 @@ START_TEST(threads_share_the_gpu)
         ck_assert_int_eq(pthread_create(&threads[i], NULL, call_from_thread, (void *)(uintptr_t)i), 0);
     for (int i = 0; i < COUNT_OF(threads); i++)
         pthread_join(threads[i], NULL);
-    ck_assert_int_eq(blaslift_lifted_calls(), INT64_C(2) * COUNT_OF(threads) * trial_routine_count());
+    ck_assert_int_eq(blaslift_lifted_calls(), INT64_C(2) * COUNT_OF(threads) * liftable_count());
 }
 END_TEST
 

@@ -7,7 +7,7 @@
 TCase *add_case(Suite *suite, const char *name)
 {
     TCase *added = tcase_create(name);
-    tcase_set_timeout(added, 300);
+    tcase_set_timeout(added, 60);
     suite_add_tcase(suite, added);
     return added;
 }
@@ -17,6 +17,9 @@ int main(void)
     Suite *suite = suite_create("blaslift");
     add_settings_tests(suite);
     add_property_tests(suite);
+    add_special_value_tests(suite);
+    add_stride_tests(suite);
+    add_limit_tests(suite);
     add_lifting_tests(suite);
     if (simulator())
         add_fault_tests(suite);

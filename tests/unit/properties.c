@@ -1,18 +1,65 @@
 /* Seeded calls on the CPU, against a higher-precision reference. */
 
+#include "support/numbers.h"
 #include "unit/trial.h"
 
 #include <math.h>
 #include <stdlib.h>
 
-START_TEST(every_routine_is_right_through_every_name)
+static void try_every_routine(int interface, int rounds, int64_t smallest, int64_t largest)
 {
-    uint64_t random = _i;
-    for (int routine = 0; trial_routine(routine); routine++) {
-        for (int round = 0; round < 40; round++) {
-            struct request request = trial_draw(trial_routine(routine), _i, 0, 20, &random);
-            ck_assert(!trial_run(&request, _i, random_next(&random)));
+    uint64_t random = interface + largest;
+    struct member member;
+    for (int routine = 0; member_at(routine, &member); routine++) {
+        for (int round = 0; round < rounds; round++) {
+            struct request request = trial_draw(member.name, interface, smallest, largest, &random);
+            ck_assert(!trial_run(&request, interface, random_next(&random)));
         }
+    }
+}
+
+START_TEST(the_builtin_blas_is_right_through_every_name)
+{
+    setenv("BLASLIFT_CPU", "builtin", 1);
+    try_every_routine(_i, 16, 0, 14);
+}
+END_TEST
+
+/* The 64-bit names are converted, and the routines that Netlib's release lacks are built in. Sizes start
+ * at 1, because its own cblas_cgbmv loops for ever on an empty row-major matrix. */
+START_TEST(netlib_is_right_through_every_name)
+{
+    setenv("BLASLIFT_CPU", "netlib", 1);
+    try_every_routine(_i, 8, 1, 10);
+}
+END_TEST
+
+START_TEST(the_builtin_blas_is_right_past_its_vector_and_tile_sizes)
+{
+    setenv("BLASLIFT_CPU", "builtin", 1);
+    try_every_routine(INTERFACE_CBLAS, 6, 0, 75);
+}
+END_TEST
+
+static const int64_t block_crossing_shapes[][3] = {{430, 5, 5}, {5, 2100, 4}, {5, 5, 800}, {130, 4, 3}, {3, 130, 3}};
+
+START_TEST(the_builtin_level_3_is_right_past_its_block_sizes)
+{
+    setenv("BLASLIFT_CPU", "builtin", 1);
+    setenv("BLASLIFT_OFFLOAD", "never", 1);
+    uint64_t random = _i;
+    struct member member;
+    for (int routine = 0; member_at(routine, &member) && family_is_level_3(&families[member.family]); routine++) {
+        struct request request = trial_draw(member.name, INTERFACE_FORTRAN, 1, 1, &random);
+        request.m = block_crossing_shapes[_i][0];
+        request.n = block_crossing_shapes[_i][1];
+        request.k = block_crossing_shapes[_i][2];
+        /* Keeps the square operand, and with it the reference's work, small. */
+        if (request.n > 1000 && !family_takes(&families[member.family], "m"))
+            request.n = 230;
+        if (request.n > 1000)
+            request.side = 'L';
+        trial_run(&request, INTERFACE_FORTRAN, routine);
     }
 }
 END_TEST
@@ -26,9 +73,9 @@ START_TEST(the_reference_notices_a_small_error)
     double *element = (double *)matrix_address(&trial.problem.operands[C], 3, 4);
     double right = *element;
     *element = right + 1e-13;
-    ck_assert(problem_error_at(&trial.problem, 3, 4) > 1);
+    ck_assert(reference_error(&trial.problem, C, 3, 4) > 1);
     *element = NAN;
-    ck_assert(problem_error_at(&trial.problem, 3, 4) > 1);
+    ck_assert(reference_error(&trial.problem, C, 3, 4) > 1);
     *element = right;
     trial_end(&trial);
 }
@@ -37,6 +84,9 @@ END_TEST
 void add_property_tests(Suite *suite)
 {
     TCase *tests = add_case(suite, "properties");
-    tcase_add_loop_test(tests, every_routine_is_right_through_every_name, 0, INTERFACE_COUNT);
+    tcase_add_loop_test(tests, the_builtin_blas_is_right_through_every_name, 0, INTERFACE_COUNT);
+    tcase_add_loop_test(tests, netlib_is_right_through_every_name, 0, INTERFACE_COUNT);
+    tcase_add_test(tests, the_builtin_blas_is_right_past_its_vector_and_tile_sizes);
+    tcase_add_loop_test(tests, the_builtin_level_3_is_right_past_its_block_sizes, 0, COUNT_OF(block_crossing_shapes));
     tcase_add_test(tests, the_reference_notices_a_small_error);
 }

@@ -10,22 +10,24 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+int64_t trial_slack;
+
 static void place_operand(struct trial *trial, int index, bool at_end)
 {
     struct matrix *matrix = &trial->problem.operands[index];
     int64_t page = sysconf(_SC_PAGESIZE);
     int64_t bytes = matrix_bytes(matrix);
-    int64_t room = round_up(bytes, page);
+    int64_t room = round_up(bytes + 2 * trial_slack, page);
     trial->mapped_bytes[index] = room + 2 * page;
     trial->mappings[index] = mmap(NULL, room + 2 * page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     ck_assert_ptr_ne(trial->mappings[index], MAP_FAILED);
     char *start = trial->mappings[index] + page;
     mprotect(start, room, PROT_READ | PROT_WRITE);
     memset(start, 0xff, room);
-    matrix->data = at_end ? start + room - bytes : start;
+    matrix->data = at_end ? start + room - bytes - trial_slack : start + trial_slack;
 
-    bool is_output = index == trial->problem.output;
-    if (!is_output || problem_reads_output(&trial->problem))
+    bool is_output = problem_writes(&trial->problem, index);
+    if (problem_reads(&trial->problem, index))
         matrix_fill(matrix, 0, 1);
     trial->before[index] = malloc(room + 1);
     memcpy(trial->before[index], start, room);
@@ -42,32 +44,37 @@ void trial_begin(struct trial *trial, const struct request *request, int interfa
         place_operand(trial, i, random_next(&seed) % 4 != 0);
 }
 
-void trial_call(const struct trial *trial)
+void *exported(const char *name)
 {
-    struct description symbol = interface_symbol(trial->interface, &trial->problem.request);
-    const void *function = dlsym(RTLD_DEFAULT, symbol.text);
-    ck_assert_msg(function, "%s is not exported", symbol.text);
+    void *function = dlsym(RTLD_DEFAULT, name);
+    ck_assert_msg(function, "%s is not exported", name);
+    return function;
+}
+
+void trial_call(struct trial *trial)
+{
+    const void *function = exported(interface_symbol(trial->interface, &trial->problem.request).text);
     /* Fortran aligns a complex scalar to 8 bytes only. */
     _Alignas(16) struct {
         double offset;
         struct arguments arguments;
     } shifted;
     arguments_prepare(&shifted.arguments, &trial->problem, trial->interface);
-    arguments_call(&shifted.arguments, function);
+    trial->result = arguments_call(&shifted.arguments, function);
 }
 
-static void check_output(const struct trial *trial)
+static void check_output(const struct trial *trial, int operand)
 {
     const struct problem *problem = &trial->problem;
-    const struct matrix *output = &problem->operands[problem->output];
+    const struct matrix *output = &problem->operands[operand];
     int64_t page = sysconf(_SC_PAGESIZE);
-    char *start = trial->mappings[problem->output] + page;
-    char *before = trial->before[problem->output];
+    char *start = trial->mappings[operand] + page;
+    char *before = trial->before[operand];
     for (int64_t column = 0; column < output->columns; column++) {
         for (int64_t row = 0; row < output->rows; row++) {
             if (!matrix_stores(output, row, column))
                 continue;
-            double error = problem_error_at(problem, row, column);
+            double error = reference_error(problem, operand, row, column);
             if (error > 1)
                 ck_abort_msg("%s through %s: element (%ld, %ld) is off by %g times the bound",
                              request_describe(&problem->request).text,
@@ -76,13 +83,19 @@ static void check_output(const struct trial *trial)
             memcpy(before + (element - start), element, element_size(output->type));
         }
     }
-    ck_assert_msg(memcmp(before, start, trial->mapped_bytes[problem->output] - 2 * page) == 0,
-                  "%s wrote outside its output", request_describe(&problem->request).text);
+    ck_assert_msg(memcmp(before, start, trial->mapped_bytes[operand] - 2 * page) == 0, "%s wrote outside its output",
+                  request_describe(&problem->request).text);
 }
 
 void trial_end(struct trial *trial)
 {
-    check_output(trial);
+    const struct problem *problem = &trial->problem;
+    ck_assert_msg(reference_result_error(problem, trial->result) <= 1, "%s through %s returned a wrong %Lg",
+                  request_describe(&problem->request).text, interface_symbol(trial->interface, &problem->request).text,
+                  creall(trial->result));
+    for (int i = 0; i < OPERANDS; i++)
+        if (problem_writes(problem, i))
+            check_output(trial, i);
     for (int i = 0; i < OPERANDS; i++) {
         munmap(trial->mappings[i], trial->mapped_bytes[i]);
         free(trial->before[i]);
@@ -115,6 +128,15 @@ struct request trial_draw(const char *routine, int interface, int64_t smallest, 
     request_draw_flags(&request, random);
     request.row_major = interfaces[interface].cblas && random_next(random) % 2;
     request.padding = random_next(random) % 2 ? random_between(random, 1, 9) : 0;
+    request.kl = random_between(random, 0, largest / 2);
+    request.ku = random_between(random, 0, largest / 2);
+    /* The routines on one vector give a negative increment no such meaning. */
+    const struct family *family = &families[request.family];
+    const int64_t increments[] = {1, 1, 1, 2, 3, -1, -2};
+    int choices = family_takes(family, "Y") || family_takes(family, "A") ? COUNT_OF(increments) : 5;
+    request.incx = increments[random_between(random, 0, choices - 1)];
+    request.incy =
+        request.incx == 1 && random_next(random) % 2 ? 1 : increments[random_between(random, 0, choices - 1)];
     request.beta = random_next(random) % 4 ? draw_scalar(random) : 0;
     /* With empty sizes ruled out, so is a call that has nothing to multiply. */
     do
@@ -123,23 +145,15 @@ struct request trial_draw(const char *routine, int interface, int64_t smallest, 
     return request;
 }
 
-const char *trial_routine(int index)
+bool liftable_at(int index, struct member *member)
 {
-    static _Thread_local char name[16];
-    for (const struct family *family = families; family < families + family_count; family++) {
-        if (index < (int)strlen(family->types)) {
-            snprintf(name, sizeof name, "%c%s", family->types[index], family->name);
-            return name;
-        }
-        index -= (int)strlen(family->types);
-    }
-    return NULL;
+    return member_at(index, member) && member->family == 0;
 }
 
-int trial_routine_count(void)
+int liftable_count(void)
 {
     int count = 0;
-    while (trial_routine(count))
+    for (struct member member; liftable_at(count, &member);)
         count++;
     return count;
 }

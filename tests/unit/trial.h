@@ -4,6 +4,7 @@
 
 #include "sim/device.h"
 #include "workload/interface.h"
+#include "workload/reference.h"
 
 #include <check.h>
 
@@ -13,15 +14,19 @@ struct trial {
     char *mappings[OPERANDS];
     int64_t mapped_bytes[OPERANDS];
     char *before[OPERANDS];
+    exact result;
 };
 
 /* Puts each operand against a guard page, makes the inputs read-only, and fills all that BLAS must not read with NaN.
  */
 void trial_begin(struct trial *trial, const struct request *request, int interface, uint64_t seed);
-void trial_call(const struct trial *trial);
+void trial_call(struct trial *trial);
 
 /* Asserts that every element of the output is right and that nothing else changed; then frees it all. */
 void trial_end(struct trial *trial);
+
+/* Bytes between an operand and its guard pages. OpenBLAS's gemv kernels read a little past a vector's end. */
+extern int64_t trial_slack;
 
 /* All three steps. Returns whether the GPU computed the call. */
 bool trial_run(const struct request *request, int interface, uint64_t seed);
@@ -29,9 +34,12 @@ bool trial_run(const struct request *request, int interface, uint64_t seed);
 /* Random flags, scalars, padding and layout, with sizes from smallest to largest. */
 struct request trial_draw(const char *routine, int interface, int64_t smallest, int64_t largest, uint64_t *random);
 
-/* Every routine in every type, by number; NULL past the last. The name is valid until the next call. */
-const char *trial_routine(int index);
-int trial_routine_count(void);
+/* member_at, for the routines that can be lifted. */
+bool liftable_at(int index, struct member *member);
+int liftable_count(void);
+
+/* An exported function, which must exist. */
+void *exported(const char *name);
 
 /* The simulated GPU's controls. NULL on real hardware. */
 struct simulator {
@@ -43,6 +51,9 @@ const struct simulator *simulator(void);
 
 void add_settings_tests(Suite *suite);
 void add_property_tests(Suite *suite);
+void add_special_value_tests(Suite *suite);
+void add_stride_tests(Suite *suite);
+void add_limit_tests(Suite *suite);
 void add_lifting_tests(Suite *suite);
 void add_fault_tests(Suite *suite);
 

@@ -1,0 +1,68 @@
+/* The shapes of a call's operands. */
+#pragma once
+
+#include "call/call.h"
+#include "support/numbers.h"
+
+UNFOLDED struct block extent_of(int64_t rows, int64_t columns, char transpose)
+{
+    return transpose == 'N' || transpose == 'R' ? (struct block){0, 0, rows, columns}
+                                                : (struct block){0, 0, columns, rows};
+}
+
+UNFOLDED struct block level_3_extent(const struct call *call, enum role role)
+{
+    enum operation operation = call->routine->operation;
+    if (operation >= OP_SYMM) {
+        int64_t order = call->side == 'L' ? call->m : call->n;
+        return role == ROLE_A                          ? extent_of(order, order, 'N')
+               : role == ROLE_B || operation < OP_TRMM ? extent_of(call->m, call->n, 'N')
+                                                       : (struct block){0};
+    }
+    int64_t rows = operation == OP_GEMM ? call->m : call->n;
+    if (role == ROLE_C)
+        return extent_of(rows, call->n, 'N');
+    if (role == ROLE_B && operation <= OP_GEMMTR)
+        return extent_of(call->k, call->n, call->trans_b);
+    return role == ROLE_A || operation >= OP_SYR2K ? extent_of(rows, call->k, call->trans_a) : (struct block){0};
+}
+
+UNFOLDED int64_t vector_length(const struct call *call, enum role role)
+{
+    switch (call->routine->operation) {
+    case OP_GEMV:
+        return (role == ROLE_Y) == (call->trans_a == 'N' || call->trans_a == 'R') ? call->m : call->n;
+    case OP_GER:
+    case OP_GERC:
+        return role == ROLE_X ? call->m : call->n;
+    default:
+        return call->n;
+    }
+}
+
+/* The whole of an operand, before any transposition; a vector is one column. Empty where the routine has no such
+ * operand. */
+UNFOLDED struct block call_extent(const struct call *call, enum role role)
+{
+    enum operation operation = call->routine->operation;
+    if (role >= MATRIX_ROLES)
+        return operation >= OP_OMATCOPY ? (struct block){0} : extent_of(vector_length(call, role), 1, 'N');
+    if (routine_is_level_3(call->routine))
+        return level_3_extent(call, role);
+    if (operation == OP_OMATCOPY && role == ROLE_B)
+        return extent_of(call->m, call->n, call->trans_a);
+    if (role != ROLE_A || call->routine->storage == NO_MATRIX)
+        return (struct block){0};
+    return extent_of(operation <= OP_GERC || operation == OP_OMATCOPY ? call->m : call->n, call->n, 'N');
+}
+
+/* The product of a valid level-3 call's sizes, saturating: the measure of smallness that the entry points use. */
+static inline uint64_t call_volume(const struct call *call)
+{
+    enum operation operation = call->routine->operation;
+    uint64_t volume = 0;
+    if (__builtin_mul_overflow(call->n, operation >= OP_SYMM ? call->m : call->k, &volume) ||
+        __builtin_mul_overflow(volume, operation == OP_GEMM ? call->m : 1, &volume))
+        return UINT64_MAX;
+    return volume;
+}

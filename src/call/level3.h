@@ -1,0 +1,73 @@
+/* Facts about a valid, column-major level-3 call. */
+#pragma once
+
+#include "call/extent.h"
+
+/* symm, hemm, trmm and trsm: A is square, and stands on one side of B. */
+static inline bool call_has_side(const struct call *call)
+{
+    return call->routine->operation >= OP_SYMM;
+}
+
+/* trmm and trsm overwrite B. */
+static inline bool call_is_in_place(const struct call *call)
+{
+    return call->routine->operation >= OP_TRMM;
+}
+
+static inline enum role call_output(const struct call *call)
+{
+    return call_is_in_place(call) ? ROLE_B : ROLE_C;
+}
+
+static inline bool call_reads_output(const struct call *call)
+{
+    return call_is_in_place(call) || !scalar_is_zero(&call->beta, call_type(call));
+}
+
+/* gemmtr and the rank updates write one triangle of C. */
+static inline bool call_writes_triangle(const struct call *call)
+{
+    return call->routine->operation != OP_GEMM && !call_has_side(call);
+}
+
+static inline bool call_is_hermitian(const struct call *call)
+{
+    enum operation operation = call->routine->operation;
+    return operation == OP_HERK || operation == OP_HER2K || operation == OP_HEMM;
+}
+
+/* syr2k and her2k add two products. */
+static inline int call_products(const struct call *call)
+{
+    return 1 + (call->routine->operation == OP_SYR2K || call->routine->operation == OP_HER2K);
+}
+
+/* For trmm and trsm: whether each line of the output depends on the lines before it, rather than those after. Lines
+ * are rows on the left side and columns on the right. */
+static inline bool call_looks_back(const struct call *call)
+{
+    return ((call->uplo == 'L') == (call->trans_a == 'N')) == (call->side == 'L');
+}
+
+/* Whether the output has to be written from its last line to its first. A solve needs the lines that it depends on to
+ * be finished, and a product needs them untouched. */
+static inline bool call_runs_backward(const struct call *call)
+{
+    return call_is_in_place(call) && call_looks_back(call) == (call->routine->operation == OP_TRMM);
+}
+
+/* The length of the sum behind each element. */
+static inline int64_t call_depth(const struct call *call)
+{
+    return !call_has_side(call) ? call->k : call->side == 'L' ? call->m : call->n;
+}
+
+/* Real floating-point operations. */
+static inline double call_flops(const struct call *call)
+{
+    struct block output = call_extent(call, call_output(call));
+    double products = (double)output.rows * (double)output.columns * (double)call_depth(call) * call_products(call);
+    return products * (type_is_complex(call_type(call)) ? 8 : 2) /
+           (call_is_in_place(call) || call_writes_triangle(call) ? 2 : 1);
+}

@@ -1,0 +1,261 @@
+/* Part of template.h: the routines on a matrix and vectors, each for full, banded and packed storage alike. */
+#pragma once
+
+#include "call/extent.h"
+#include "fallback/builtin/strip.h"
+
+#include <stdlib.h>
+
+/* Every storage keeps the stored part of a column together, so the algorithms all go by columns. */
+struct columns {
+    element *data;
+    int64_t stride; /* From an element to its neighbour in the next column, */
+    int64_t growth; /* which in packed storage changes by this much with each column. */
+    int64_t rows, count;
+    int64_t below, above; /* Stored diagonals. */
+    bool conjugate;
+};
+
+/* Element i of the strip is in row first + i. */
+struct column {
+    struct strip strip;
+    int64_t first, length;
+};
+
+UNFOLDED struct columns columns_of(const struct call *call)
+{
+    bool square = call->routine->operation > OP_GERC;
+    bool banded = call->routine->storage == BANDED;
+    int64_t rows = square ? call->n : call->m;
+    struct columns a = {.data = (element *)call->a.data,
+                        .stride = call->a.stride - banded,
+                        .rows = rows,
+                        .count = call->n,
+                        .below = square && call->uplo == 'U' ? 0
+                                 : banded                    ? call->k + call->kl
+                                                             : rows,
+                        .above = square && call->uplo == 'L' ? 0
+                                 : banded                    ? call->k + call->ku
+                                                             : call->n,
+                        .conjugate = IS_COMPLEX && (call->trans_a == 'C' || call->trans_a == 'R')};
+    if (banded)
+        a.data += a.above;
+    if (call->routine->storage == PACKED) {
+        a.stride = call->uplo == 'U' ? 1 : rows - 1;
+        a.growth = call->uplo == 'U' ? 1 : -1;
+    }
+    return a;
+}
+
+UNFOLDED element *entry(const struct columns *a, int64_t row, int64_t column)
+{
+    return a->data + row + column * a->stride + (a->growth * column * (column - 1) >> 1);
+}
+
+/* Without the diagonal, for a matrix that stores one triangle. */
+UNFOLDED struct column column_at(const struct columns *a, int64_t column, bool with_diagonal)
+{
+    int64_t first = larger(column - a->above + (!with_diagonal && a->above == 0), 0);
+    int64_t end = smaller(column + a->below + (with_diagonal || a->below != 0), a->rows);
+    return (struct column){{.data = entry(a, first, column), 1}, first, end - first};
+}
+
+UNFOLDED void add_column(struct column column, bool conjugate, element factor, struct strip y)
+{
+    add_scaled(column.length, factor, column.strip, conjugate, from(y, column.first));
+}
+
+UNFOLDED element column_dot(struct column column, bool conjugate, struct strip x)
+{
+    return dot(column.length, column.strip, conjugate, from(x, column.first));
+}
+
+UNFOLDED void add_to_column(struct column column, element factor, struct strip x, bool conjugate)
+{
+    add_scaled(column.length, factor, from(x, column.first), conjugate, column.strip);
+}
+
+static void multiply_general(const struct call *call)
+{
+    struct columns a = columns_of(call);
+    bool transposed = call->trans_a == 'T' || call->trans_a == 'C';
+    element alpha = from_scalar(&call->alpha);
+    struct strip x = strip_of(call->x, transposed ? a.rows : a.count);
+    struct strip y = strip_of(call->y, transposed ? a.count : a.rows);
+    apply_beta(transposed ? a.count : a.rows, from_scalar(&call->beta), y);
+    if (alpha == 0)
+        return;
+    for (int64_t j = 0; !transposed && j < a.count; j++)
+        add_column(column_at(&a, j, true), a.conjugate, times(alpha, *at(x, j)), y);
+    for (int64_t j = 0; transposed && j < a.count; j++)
+        *at(y, j) += times(alpha, column_dot(column_at(&a, j, true), a.conjugate, x));
+}
+
+static void multiply_hermitian(const struct call *call)
+{
+    struct columns a = columns_of(call);
+    element alpha = from_scalar(&call->alpha);
+    struct strip x = strip_of(call->x, a.rows);
+    struct strip y = strip_of(call->y, a.rows);
+    apply_beta(a.rows, from_scalar(&call->beta), y);
+    for (int64_t j = 0; alpha != 0 && j < a.count; j++) {
+        struct column column = column_at(&a, j, false);
+        element row_sum = column_dot(column, !a.conjugate, x) + real_part(*entry(&a, j, j)) * *at(x, j);
+        add_column(column, a.conjugate, times(alpha, *at(x, j)), y);
+        *at(y, j) += times(alpha, row_sum);
+    }
+}
+
+UNFOLDED element apply_diagonal(const struct call *call, const struct columns *a, int64_t j, element value, bool solve)
+{
+    if (call->diag == 'U')
+        return value;
+    element diagonal = conjugate_if(a->conjugate, *entry(a, j, j));
+    return solve ? divided(value, diagonal) : times(value, diagonal);
+}
+
+/* x becomes op(A) x, or the solution for it. A solve visits the columns in the order in which x is found, and a product
+ * in the opposite one, so that what it still needs is not yet overwritten. */
+UNFOLDED void apply_triangle(const struct call *call, bool solve, bool transposed, bool lower, bool narrow)
+{
+    struct columns a = columns_of(call);
+    bool forward = (lower != transposed) == solve;
+    struct strip x = {.data = strip_of(call->x, a.rows).data, narrow ? 1 : call->x.stride};
+    for (int64_t step = 0; step < a.count; step++) {
+        int64_t j = forward ? step : a.count - 1 - step;
+        int64_t length = lower ? smaller(a.below, a.rows - 1 - j) : smaller(a.above, j);
+        int64_t first = lower ? j + 1 : j - length;
+        struct column column = {{entry(&a, first, j), 1, !forward, narrow && (solve || !transposed)}, first, length};
+        element value = *at(x, j);
+        if (transposed && solve) {
+            /* Only the last term has to wait for the element that was found just before. */
+            int64_t newest = lower ? j + 1 : j - 1;
+            if (length > 0) {
+                column =
+                    (struct column){{column.strip.data + lower, 1, .one_by_one = narrow}, first + lower, length - 1};
+                value -= column_dot(column, a.conjugate, x);
+                value -= times(conjugate_if(a.conjugate, *entry(&a, newest, j)), *at(x, newest));
+            }
+            *at(x, j) = apply_diagonal(call, &a, j, value, true);
+        } else if (transposed) {
+            *at(x, j) = apply_diagonal(call, &a, j, value, false) + column_dot(column, a.conjugate, x);
+        } else if (value != 0) {
+            element result = *at(x, j) = apply_diagonal(call, &a, j, value, solve);
+            add_column(column, a.conjugate, solve ? -result : value, x);
+        }
+    }
+}
+
+/* Each column reads what the one before wrote, one element along, and a vector load of that waits until the stores
+ * have reached the cache. Narrow columns have too little other work to hide the wait. */
+static void run_triangle(const struct call *call)
+{
+    bool narrow = call->x.stride == 1 && (call->routine->storage == BANDED ? call->k : call->n / 2) <= 24 / PARTS;
+    int variant = (call->routine->operation == OP_TRSV) | (call->trans_a == 'T' || call->trans_a == 'C') << 1 |
+                  (call->uplo == 'L') << 2 | narrow << 3;
+    /* Each combination gets a loop of its own. */
+    switch (variant) {
+#define VARIANT(bits)                                                                                                  \
+    case bits:                                                                                                         \
+        apply_triangle(call, (bits)&1, (bits)&2, (bits)&4, (bits)&8);                                                  \
+        break;
+#define FOUR_VARIANTS(bits) VARIANT(bits) VARIANT((bits) + 1) VARIANT((bits) + 2) VARIANT((bits) + 3)
+        FOUR_VARIANTS(0) FOUR_VARIANTS(4) FOUR_VARIANTS(8) FOUR_VARIANTS(12)
+    }
+}
+
+/* The rank-1 and rank-2 updates. Where the matrix is conjugated, as that of a row-major call is, the conjugate passes
+ * from the second vector of each product to the first. */
+static void update(const struct call *call)
+{
+    enum operation operation = call->routine->operation;
+    struct columns a = columns_of(call);
+    element alpha = from_scalar(&call->alpha);
+    bool conjugate_second = operation != OP_GER && !a.conjugate;
+    struct strip x = strip_of(call->x, a.rows);
+    struct strip y = operation == OP_HER ? x : strip_of(call->y, a.count);
+    for (int64_t j = 0; alpha != 0 && j < a.count; j++) {
+        struct column column = column_at(&a, j, true);
+        if (*at(y, j) != 0 || (operation == OP_HER2 && *at(x, j) != 0)) {
+            add_to_column(column, times(alpha, conjugate_if(conjugate_second, *at(y, j))), x, a.conjugate);
+            if (operation == OP_HER2)
+                add_to_column(column, times(conjugate_if(true, alpha), conjugate_if(conjugate_second, *at(x, j))), y,
+                              a.conjugate);
+        }
+        if (IS_COMPLEX && operation >= OP_HER)
+            *entry(&a, j, j) = real_part(*entry(&a, j, j));
+    }
+}
+
+/* B = alpha op(A), in squares, so that a transposition uses each cache line fully on both sides. */
+static void copy_matrix(const struct call *call)
+{
+    bool transposed = call->trans_a == 'T' || call->trans_a == 'C';
+    bool conjugate = call->trans_a == 'C' || call->trans_a == 'R';
+    element alpha = from_scalar(&call->alpha);
+    int64_t height = transposed ? 32 : call->m;
+    for (int64_t top = 0; top < call->m; top += height) {
+        for (int64_t j = 0; j < call->n; j++) {
+            const element *a = (const element *)call->a.data + j * call->a.stride;
+            struct strip b = transposed ? (struct strip){.data = (element *)call->b.data + j, call->b.stride}
+                                        : (struct strip){.data = (element *)call->b.data + j * call->b.stride, 1};
+            for (int64_t i = top; i < smaller(top + height, call->m); i++) {
+                element value = alpha == 0 ? 0 : conjugate_if(conjugate, a[i]);
+                *at(b, i) = alpha == 1 || alpha == 0 ? value : times(alpha, value);
+            }
+        }
+    }
+}
+
+static void run_operation(const struct call *call)
+{
+    enum operation operation = call->routine->operation;
+    if (operation == OP_GEMV)
+        multiply_general(call);
+    else if (operation == OP_HEMV)
+        multiply_hermitian(call);
+    else if (operation == OP_TRMV || operation == OP_TRSV)
+        run_triangle(call);
+    else if (operation == OP_OMATCOPY)
+        copy_matrix(call);
+    else
+        update(call);
+}
+
+/* A vector is visited once for each column, so gathering a strided one pays. False without memory. */
+static __attribute__((noinline)) bool run_on_gathered_vectors(const struct call *call)
+{
+    int64_t lengths[] = {call_extent(call, ROLE_X).rows, call->y.stride ? call_extent(call, ROLE_Y).rows : 0};
+    element *buffer = malloc((lengths[0] + lengths[1]) * sizeof *buffer);
+    if (!buffer)
+        return false;
+    enum operation operation = call->routine->operation;
+    int written = operation == OP_GEMV || operation == OP_HEMV   ? 1
+                  : operation == OP_TRMV || operation == OP_TRSV ? 0
+                                                                 : -1;
+    struct call gathered = *call;
+    struct strip strips[] = {{.data = buffer, 1}, {.data = buffer + lengths[0], 1}};
+    for (int i = 0; i < 2; i++) {
+        if (lengths[i] > 0)
+            copy(lengths[i], strip_of(call->operands[ROLE_X + i], lengths[i]), strips[i]);
+        gathered.operands[ROLE_X + i] = (struct operand){(char *)strips[i].data, 1};
+    }
+    run_operation(&gathered);
+    if (written >= 0)
+        copy(lengths[written], strips[written], strip_of(call->operands[ROLE_X + written], lengths[written]));
+    free(buffer);
+    return true;
+}
+
+static void run_level_2(const struct call *call)
+{
+    enum operation operation = call->routine->operation;
+    int64_t rows = operation <= OP_GERC || operation == OP_OMATCOPY ? call->m : call->n;
+    if (rows == 0 || call->n == 0)
+        return;
+    /* An absent vector has a stride of 0, and an absent alpha is 0 too. */
+    bool strided = (uint64_t)call->x.stride > 1 || (uint64_t)call->y.stride > 1;
+    bool reads_vectors = operation == OP_TRMV || operation == OP_TRSV || from_scalar(&call->alpha) != 0;
+    if (!(strided && reads_vectors && smaller(rows, call->n) >= 24 && run_on_gathered_vectors(call)))
+        run_operation(call);
+}

@@ -1,0 +1,209 @@
+/* Part of template.h: the packed matrix product on which all of level 3 rests. */
+#pragma once
+
+#include "fallback/builtin/packing.h"
+#include "fallback/builtin/strip.h"
+
+#include <stdlib.h>
+
+/* C = alpha A B + beta C, in all of C or one triangle of it. */
+struct product {
+    int64_t m, n, k;
+    element alpha, beta;
+    struct view a, b;
+    element *c;
+    int64_t ldc;
+    char triangle; /* 'U', 'L' or 0. */
+};
+
+/* The kernel keeps a tile of C in registers. It knows only reals: a complex column of B is two real ones. */
+enum {
+    TILE_VECTORS = VECTOR_REGISTERS == 32 ? 3 : 2,
+    TILE_SUMS = VECTOR_REGISTERS == 32 ? 8
+                : VECTOR_BYTES == 32   ? 6
+                                       : 4,
+    TILE_ROWS = TILE_VECTORS * WIDTH,
+    TILE_COLUMNS = TILE_SUMS / PARTS,
+};
+
+/* A panel of B stays in the first-level cache, a block of A in the second, and a block of B in the third. */
+enum {
+    BLOCK_DEPTH = IS_DOUBLE ? 256 : 384,
+    BLOCK_ROWS = (VECTOR_BYTES == 64 ? 400 : 200) * 1024 / (BLOCK_DEPTH * sizeof(element)) / TILE_ROWS * TILE_ROWS,
+    BLOCK_COLUMNS = 2048 / PARTS / TILE_COLUMNS * TILE_COLUMNS,
+    STACK_ELEMENTS = 6 * 1024 / sizeof(element),
+};
+
+struct rows {
+    int64_t first, end;
+};
+
+UNFOLDED struct rows rows_to_write(const struct product *product, int64_t top, int64_t bottom, int64_t column)
+{
+    return (struct rows){product->triangle == 'L' ? larger(top, column) : top,
+                         product->triangle == 'U' ? smaller(bottom, column + 1) : bottom};
+}
+
+UNFOLDED bool is_whole(const struct product *product, struct block tile, int vectors)
+{
+    return tile.rows == (int64_t)vectors * WIDTH &&
+           (product->triangle == 'L'   ? tile.row >= tile.column + tile.columns - 1
+            : product->triangle == 'U' ? tile.row + tile.rows - 1 <= tile.column
+                                       : true);
+}
+
+static void write_part_of_tile(const struct product *product, element beta, struct block tile,
+                               element values[TILE_COLUMNS][TILE_ROWS])
+{
+    for (int64_t j = 0; j < tile.columns; j++) {
+        struct rows rows = rows_to_write(product, tile.row, tile.row + tile.rows, tile.column + j);
+        element *c = product->c + (tile.column + j) * product->ldc;
+        for (int64_t i = rows.first; i < rows.end; i++)
+            c[i] = values[j][i - tile.row] + (beta == 0 ? 0 : beta == 1 ? c[i] : times(beta, c[i]));
+    }
+}
+
+UNFOLDED void multiply_tile(const struct product *product, element beta, struct block tile, int vectors, int64_t depth,
+                            const element *a, const element *b)
+{
+    element *c = product->c + tile.row + tile.column * product->ldc;
+    for (int64_t j = 0; j < tile.columns; j++)
+        for (int byte = 0; byte < vectors * VECTOR_BYTES + 32; byte += 64)
+            __builtin_prefetch((char *)(c + j * product->ldc) + byte, 1);
+
+    vector sums[TILE_SUMS][TILE_VECTORS];
+    UNROLLED
+    for (int j = 0; j < TILE_SUMS; j++)
+        clear(sums[j], vectors);
+#pragma GCC unroll 2
+    for (int64_t l = 0; l < depth; l++, a += TILE_ROWS, b += TILE_COLUMNS) {
+        UNROLLED
+        for (int j = 0; j < TILE_SUMS; j++) {
+            UNROLLED
+            for (int64_t i = 0; i < vectors; i++)
+                sums[j][i] += load(a + i * WIDTH) * ((const real *)b)[j];
+        }
+    }
+
+    bool whole = tile.columns == TILE_COLUMNS && is_whole(product, tile, vectors);
+    element values[TILE_COLUMNS][TILE_ROWS];
+    const element alpha = product->alpha;
+    const int64_t ldc = product->ldc;
+    UNROLLED
+    for (int64_t j = 0; j < TILE_COLUMNS; j++) {
+        UNROLLED
+        for (int64_t i = 0; i < vectors; i++) {
+            vector value = scaled(joined(sums[j * PARTS][i], sums[j * PARTS + PARTS - 1][i]), alpha);
+            element *to = whole ? c + j * ldc + i * WIDTH : &values[j][i * WIDTH];
+            if (whole && beta != 0)
+                value += beta == 1 ? load(to) : scaled(load(to), beta);
+            store(to, value);
+        }
+    }
+    if (!whole)
+        write_part_of_tile(product, beta, tile, values);
+}
+
+static void multiply_block(const struct product *product, element beta, struct block block, int64_t depth,
+                           const element *a, const element *b)
+{
+    for (int64_t j = 0; j < block.columns; j += TILE_COLUMNS) {
+        for (int64_t i = 0; i < block.rows; i += TILE_ROWS) {
+            struct block tile = {block.row + i, block.column + j, smaller(TILE_ROWS, block.rows - i),
+                                 smaller(TILE_COLUMNS, block.columns - j)};
+            if ((product->triangle == 'L' && tile.row + tile.rows <= tile.column) ||
+                (product->triangle == 'U' && tile.row >= tile.column + tile.columns))
+                continue;
+            if (tile.rows <= WIDTH)
+                multiply_tile(product, beta, tile, 1, depth, a + i * depth, b + j * depth);
+            else if (tile.rows <= 2 * (int64_t)WIDTH)
+                multiply_tile(product, beta, tile, 2, depth, a + i * depth, b + j * depth);
+            else
+                multiply_tile(product, beta, tile, TILE_VECTORS, depth, a + i * depth, b + j * depth);
+        }
+    }
+}
+
+struct blocking {
+    int64_t rows, columns, depth;
+};
+
+static void multiply_in_blocks(const struct product *product, struct blocking size, element *buffer)
+{
+    element *a = buffer;
+    element *b = buffer + size.rows * size.depth;
+    for (int64_t left = 0; left < product->n; left += size.columns) {
+        int64_t columns = smaller(size.columns, product->n - left);
+        int64_t first = rows_to_write(product, 0, product->m, left).first;
+        int64_t end = rows_to_write(product, 0, product->m, left + columns - 1).end;
+        for (int64_t summed = 0; summed < product->k; summed += size.depth) {
+            int64_t depth = smaller(size.depth, product->k - summed);
+            pack(b, TILE_COLUMNS, transposed(product->b), (struct block){left, summed, columns, depth});
+            for (int64_t top = first; top < end; top += size.rows) {
+                int64_t rows = smaller(size.rows, end - top);
+                pack(a, TILE_ROWS, product->a, (struct block){top, summed, rows, depth});
+                multiply_block(product, summed ? 1 : product->beta, (struct block){top, left, rows, columns}, depth, a,
+                               b);
+            }
+        }
+    }
+}
+
+/* Equal blocks, none larger than the limit. */
+UNFOLDED int64_t even_share(int64_t length, int64_t limit, int64_t multiple)
+{
+    return round_up(length <= limit ? length : divide_up(length, divide_up(length, limit)), multiple);
+}
+
+static void multiply_packed(const struct product *product)
+{
+    struct blocking size = {even_share(product->m, BLOCK_ROWS, TILE_ROWS),
+                            even_share(product->n, BLOCK_COLUMNS, TILE_COLUMNS),
+                            even_share(product->k, BLOCK_DEPTH, 1)};
+    /* With one block of A, each panel of B is used once, and is best used at once. */
+    if (product->m <= BLOCK_ROWS && product->n > BLOCK_COLUMNS / 8 && product->k <= BLOCK_DEPTH / 4)
+        size.columns = even_share(product->n, BLOCK_COLUMNS / 8, TILE_COLUMNS);
+    int64_t elements = (size.rows + size.columns) * size.depth;
+    char *heap = elements > STACK_ELEMENTS ? malloc(elements * sizeof(element) + 64) : NULL;
+    if (!heap && elements > STACK_ELEMENTS)
+        size = (struct blocking){TILE_ROWS, TILE_COLUMNS, STACK_ELEMENTS / (TILE_ROWS + TILE_COLUMNS)};
+    _Alignas(64) element stack[STACK_ELEMENTS];
+    multiply_in_blocks(product, size, heap ? (element *)(heap + -(uintptr_t)heap % 64) : stack);
+    free(heap);
+}
+
+/* For products so thin or so small that packing would be most of the work, and those with nothing to multiply. */
+static void multiply_unpacked(const struct product *product)
+{
+    struct view a = product->a;
+    struct view b = product->b;
+    bool has_product = product->alpha != 0 && product->k > 0;
+    for (int64_t j = 0; j < product->n; j++) {
+        struct rows rows = rows_to_write(product, 0, product->m, j);
+        int64_t length = rows.end - rows.first;
+        struct strip c = {.data = product->c + rows.first + j * product->ldc, 1};
+        apply_beta(length, product->beta, c);
+        if (!has_product)
+            continue;
+        struct strip column = {.data = (element *)view_address(b, 0, j), b.down};
+        bool by_columns = a.down == 1 && (length >= WIDTH || length > product->k);
+        for (int64_t l = 0; by_columns && l < product->k; l++)
+            add_scaled(length, times(product->alpha, conjugate_if(b.conjugate, *at(column, l))),
+                       (struct strip){.data = (element *)view_address(a, rows.first, l), 1}, a.conjugate, c);
+        for (int64_t i = 0; !by_columns && i < length; i++) {
+            struct strip row = {.data = (element *)view_address(a, rows.first + i, 0), a.across};
+            element sum = dot(product->k, row, a.conjugate != b.conjugate, column);
+            c.data[i] += times(product->alpha, conjugate_if(b.conjugate, sum));
+        }
+    }
+}
+
+static void multiply(const struct product *product)
+{
+    bool plain = !product->a.stored && !product->b.stored;
+    bool slight = product->m <= 2 || product->n <= 2 || product->k == 1;
+    if (product->alpha == 0 || product->k == 0 || (plain && slight))
+        multiply_unpacked(product);
+    else
+        multiply_packed(product);
+}

@@ -1,0 +1,15 @@
+/* Tells the program of an invalid argument, on behalf of the built-in BLAS. */
+#pragma once
+
+#include "call/call.h"
+
+/* Where a call came from. */
+struct origin {
+    const void *caller; /* An address in the calling object. */
+    enum spelling spelling;
+    bool wide;
+};
+
+/* Calls the handler within the caller's reach once, or prints a line if there is none. The handler may leave by
+ * longjmp or an exception. */
+void raise_invalid_argument(const struct routine *routine, enum argument argument, const struct origin *origin);

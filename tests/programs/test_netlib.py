@@ -1,0 +1,92 @@
+"""Netlib's own testers, from Debian's libblas-test and liblapack-test."""
+
+import re
+
+import pytest
+from conftest import DROP_IN, SYSTEM, need
+
+BLAS_TESTERS = SYSTEM / "blas"
+LAPACK_TESTERS = SYSTEM / "lapack"
+OWN_OPENBLAS = SYSTEM / "openblas-pthread"
+
+SETUPS = {
+    "built-in": {"preload": False, "libraries": [DROP_IN], "BLASLIFT_CPU": "builtin"},
+    "built-in, AVX2": {"preload": False, "libraries": [DROP_IN], "BLASLIFT_CPU": "builtin", "without": "AVX512F"},
+    "built-in, portable": {
+        "preload": False,
+        "libraries": [DROP_IN],
+        "BLASLIFT_CPU": "builtin",
+        "without": "AVX512F,-AVX2",
+    },
+    "drop-in over OpenBLAS": {"preload": False, "libraries": [DROP_IN]},
+    "drop-in over Netlib": {"preload": False, "libraries": [DROP_IN], "BLASLIFT_CPU": "netlib"},
+    "preloaded": {"libraries": [BLAS_TESTERS]},
+    "preloaded, built-in": {"libraries": [BLAS_TESTERS], "BLASLIFT_CPU": "builtin"},
+}
+
+
+def run_blas_tester(run, folder, interface, letter, level, sizes=None, **options):
+    """Asserts that every routine passed, and returns the run with its report."""
+    if interface == "Fortran":
+        tester, input_name = f"xblat{level}{letter}", f"{letter}blat{level}.in"
+    else:
+        tester, input_name = f"x{letter}cblat{level}", f"{letter}in{level}"
+    need(BLAS_TESTERS / tester, "libblas-test")
+    script = (BLAS_TESTERS / input_name).read_text() if level > 1 else ""
+    if sizes:
+        script = re.sub(r".*NUMBER OF VALUES OF N\n.*", f"{len(sizes)}\n{' '.join(map(str, sizes))}", script)
+    result = run(BLAS_TESTERS / tester, stdin=script, report=True, **options)
+    summary = folder / f"{letter}blat{level}.out"
+    output = summary.read_text() if interface == "Fortran" and level > 1 else result.stdout
+
+    assert not re.search(r"FAIL|FATAL|SUSPECT|\*\*\*\*\*|ABANDONED", output), output
+    if level == 1:
+        assert output.count("- PASS -") == output.count("Test of subprogram") >= 10
+    else:
+        routines = len(re.findall(r"^\w+ +T PUT F", script, re.M))
+        assert output.count("PASSED THE TESTS OF ERROR-EXITS") == routines >= 6
+        assert output.count("COMPUTATIONAL TESTS (") == routines * (2 if interface == "CBLAS" else 1)
+    return result
+
+
+@pytest.mark.parametrize("level", [1, 2, 3])
+@pytest.mark.parametrize("interface", ["Fortran", "CBLAS"])
+@pytest.mark.parametrize("setup", SETUPS)
+def test_the_blas_testers_pass(run, tmp_path, setup, interface, level):
+    for letter in "sdcz":
+        sizes = (0, 1, 2, 5, 9, 35) if level == 3 else None
+        result = run_blas_tester(run, tmp_path, interface, letter, level, sizes, **SETUPS[setup])
+        assert len(result.report["routines"]) >= 6
+
+
+def lapack_inputs(letter):
+    yield f"xlintst{letter}", f"{letter}test.in"
+    yield f"xlintstrf{letter}", f"{letter}test_rfp.in"
+    shared = ["nep", "sep", "se2", "svd", "glm", "gqr", "gsv", "lse"]
+    typed = ["ec", "ed", "gg", "gd", "sb", "sg", "bal", "bak", "gbal", "gbak", "bb"]
+    for name in shared + [letter + name for name in typed]:
+        yield f"xeigtst{letter}", f"{name}.in"
+
+
+def lapack_failures(run, letter, **options):
+    failed = passed = 0
+    for tester, input_name in lapack_inputs(letter):
+        script = need(LAPACK_TESTERS / input_name, "liblapack-test").read_text()
+        # Some of these keep large arrays on the stack.
+        command = ("sh", "-c", 'ulimit -s unlimited; exec "$0"', LAPACK_TESTERS / tester)
+        output = run(*command, stdin=script, preload=False, OPENBLAS_NUM_THREADS=1, **options).stdout
+        failed += sum(map(int, re.findall(r"(\d+) out of +\d+ tests failed", output)))
+        failed += len(re.findall(r"illegal|\*\*\* .*failed|returned INFO|Error code", output, re.I))
+        passed += sum(map(int, re.findall(r"\( *(\d+) tests run\)", output)))
+    assert passed > 500_000
+    return failed
+
+
+@pytest.mark.parametrize("letter", "sdcz")
+def test_lapack_fails_no_more_often_on_the_built_in_blas_than_on_openblas(run, tmp_path, letter):
+    # Netlib's LAPACK in both runs, so that only the BLAS differs.
+    (tmp_path / "liblapack.so.3").symlink_to(LAPACK_TESTERS / "liblapack.so.3")
+    on_openblas = lapack_failures(run, letter, libraries=[tmp_path, OWN_OPENBLAS])
+    on_built_in = lapack_failures(run, letter, libraries=[tmp_path, DROP_IN], BLASLIFT_CPU="builtin")
+    print(f"{letter}: {on_built_in} failures on the built-in BLAS, {on_openblas} on OpenBLAS")
+    assert on_built_in <= on_openblas
