@@ -8,7 +8,7 @@
 #include <math.h>
 #include <stdio.h>
 
-enum { FLAG_DRAWS = 4, BAND = 16, LARGEST_NETLIB_ORDER = 300 };
+enum { FLAG_DRAWS = 4, BAND = 16, LARGEST_NETLIB_ORDER = 64 };
 
 static const int64_t orders[] = {4, 16, 64, 300, 1000};
 

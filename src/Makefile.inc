@@ -56,11 +56,12 @@ libcore_la_SOURCES = \
 	src/support/shield.c src/support/shield.h
 libcore_la_LIBADD = libkernels-portable.la -lm
 
-# The built-in BLAS, once for each instruction set.
+# The built-in BLAS, once for each instruction set. It is vectorised by hand; GCC's vectoriser would fuse complex
+# products in spite of -ffp-contract.
 KERNEL_SOURCES = \
 	src/fallback/builtin/kernels_f32.c src/fallback/builtin/kernels_f64.c \
 	src/fallback/builtin/kernels_c32.c src/fallback/builtin/kernels_c64.c
-KERNEL_CFLAGS = $(AM_CFLAGS) -O3 -ffp-contract=fast -fno-math-errno
+KERNEL_CFLAGS = $(AM_CFLAGS) -O3 -ffp-contract=off -fno-tree-vectorize -fno-tree-slp-vectorize -fno-math-errno
 noinst_LTLIBRARIES += libkernels-portable.la
 libkernels_portable_la_SOURCES = $(KERNEL_SOURCES)
 libkernels_portable_la_CFLAGS = $(KERNEL_CFLAGS)

@@ -4,6 +4,7 @@ import os
 import re
 import subprocess
 
+import pytest
 from conftest import BUILD, DROP_IN, LIBRARY, NETLIB, TOP, need
 
 
@@ -56,3 +57,11 @@ def test_the_benchmark_refuses_a_wrong_result(run, build):
     wrong = build("wrong.so", "wrong_blas.c")
     result = run(BUILD / "bench/bench", "--blaslift", wrong, "dgemm:50", preload=False, status=1)
     assert "blaslift is wrong on dgemm" in result.stderr
+
+
+@pytest.mark.parametrize("without", ["AVX512F", "AVX512F,-AVX2"])
+@pytest.mark.parametrize("case", ["properties", "special values"])
+def test_the_built_in_blas_is_right_with_fewer_instructions(run, case, without):
+    unit_tests = need(BUILD / "tests/unit/unit", "Check")
+    output = run(unit_tests, preload=False, without=without, CK_RUN_CASE=case).stdout
+    assert re.search(r"Checks: [1-9]\d*, Failures: 0, Errors: 0", output)

@@ -136,12 +136,10 @@ END_TEST
 void add_limit_tests(Suite *suite)
 {
     TCase *tests = add_case(suite, "limits");
+    tcase_set_tags(tests, "sparse");
     tcase_add_loop_test(tests, a_64_bit_call_is_never_truncated, 0, COUNT_OF(libraries));
     tcase_add_loop_test(tests, a_32_bit_call_reaches_offsets_past_32_bits, 0, 2);
     tcase_add_test(tests, pieces_of_a_split_call_add_up);
     tcase_add_loop_test(tests, a_packed_matrix_can_hold_more_elements_than_32_bits_count, 0, COUNT_OF(libraries));
-
-    tests = add_case(suite, "long vectors");
-    tcase_set_tags(tests, "long");
     tcase_add_loop_test(tests, a_vector_longer_than_32_bits_is_read_to_its_end, 0, 2);
 }

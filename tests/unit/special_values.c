@@ -91,6 +91,30 @@ START_TEST(the_first_of_the_largest_is_found)
 }
 END_TEST
 
+START_TEST(an_elements_bits_do_not_depend_on_its_place)
+{
+    const char *names[] = {"srot", "drot", "csrot", "zdrot", "cscal", "zscal", "saxpy", "daxpy", "caxpy", "zaxpy"};
+    for (int i = 0; i < COUNT_OF(names); i++) {
+        struct trial trials[2];
+        for (int strided = 0; strided < 2; strided++) {
+            struct request request = request_plain(names[i], 0, 101, 0);
+            request.alpha = 0.6 - 0.3 * I;
+            request.beta = 0.8;
+            request.incx = request.incy = 1 + strided;
+            trial_begin(&trials[strided], &request, INTERFACE_FORTRAN, i);
+            trial_call(&trials[strided]);
+        }
+        int output = trials[0].problem.output;
+        for (int row = 0; row < 101; row++)
+            ck_assert_msg(matrix_current(&trials[0].problem.operands[output], row, 0) ==
+                              matrix_current(&trials[1].problem.operands[output], row, 0),
+                          "%s", names[i]);
+        trial_end(&trials[0]);
+        trial_end(&trials[1]);
+    }
+}
+END_TEST
+
 START_TEST(a_zero_alpha_reads_no_input)
 {
     uint64_t random = 1;
@@ -215,6 +239,7 @@ void add_special_value_tests(Suite *suite)
     tcase_add_test(tests, a_copy_onto_the_next_element_fills_the_array);
     tcase_add_test(tests, a_norm_neither_overflows_nor_underflows);
     tcase_add_test(tests, the_first_of_the_largest_is_found);
+    tcase_add_test(tests, an_elements_bits_do_not_depend_on_its_place);
     tcase_add_test(tests, a_zero_alpha_reads_no_input);
     tcase_add_test(tests, a_product_is_right_without_memory_for_packing);
     tcase_add_loop_test(tests, the_routines_on_scalars_agree_with_netlib_through_every_name, 0, INTERFACE_COUNT);

@@ -28,14 +28,23 @@ typedef float complex element;
 typedef real element;
 #endif
 
+/* The compiler is told to fuse nothing by itself, since it would fuse a vector loop and its scalar tail differently.
+ * LAPACK relies on an element's bits not depending on its place in a vector. */
 #if defined(__AVX512F__)
+#include <immintrin.h>
 enum { VECTOR_BYTES = 64, VECTOR_REGISTERS = 32 };
+#define FUSED(a, b, c) _Generic((real)0, float : _mm512_fmadd_ps, double : _mm512_fmadd_pd)(a, b, c)
 #elif defined(__AVX2__)
+#include <immintrin.h>
 enum { VECTOR_BYTES = 32, VECTOR_REGISTERS = 16 };
+#define FUSED(a, b, c) _Generic((real)0, float : _mm256_fmadd_ps, double : _mm256_fmadd_pd)(a, b, c)
 #elif defined(__aarch64__)
+#include <arm_neon.h>
 enum { VECTOR_BYTES = 16, VECTOR_REGISTERS = 32 };
+#define FUSED(a, b, c) _Generic((real)0, float : vfmaq_f32, double : vfmaq_f64)(c, a, b)
 #else
 enum { VECTOR_BYTES = 16, VECTOR_REGISTERS = 16 };
+#define FUSED(a, b, c) ((a) * (b) + (c))
 #endif
 
 /* A vector holds WIDTH elements as they lie in memory, which is LANES reals. */
@@ -133,6 +142,12 @@ UNFOLDED vector repeated(element value)
     for (int lane = 0; lane < LANES; lane++)
         result[lane] = lane % PARTS ? imaginary_part(value) : real_part(value);
     return result;
+}
+
+/* sum + values factor, rounded once where the processor can. */
+UNFOLDED vector plus_multiple(vector sum, vector values, real factor)
+{
+    return FUSED(values, factor - (vector){0}, sum);
 }
 
 /* Exchanges each run of this many lanes with its neighbour. */

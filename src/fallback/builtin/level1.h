@@ -11,7 +11,10 @@ static void add_multiples(int64_t n, element alpha, struct strip x, element beta
             add_scaled(n, alpha, x, false, y);
         return;
     }
-    for (int64_t i = 0; i < n; i++)
+    int64_t i = 0;
+    for (; are_contiguous(x, y) && i + WIDTH <= n; i += WIDTH)
+        store(y.data + i, scaled(load(x.data + i), alpha) + scaled(load(y.data + i), beta));
+    for (; i < n; i++)
         *at(y, i) = times(alpha, *at(x, i)) + times(beta, *at(y, i));
 }
 
@@ -38,8 +41,12 @@ static void scale_by_real(int64_t n, real factor, struct strip x)
     for (; x.step == 1 && i + WIDTH <= n; i += WIDTH)
         store(x.data + i, load(x.data + i) * factor);
 #pragma GCC unroll 4
-    for (; i < n; i++)
-        *at(x, i) *= factor;
+    for (; i < n; i++) {
+        real __attribute__((vector_size(sizeof(element)))) parts;
+        memcpy(&parts, at(x, i), sizeof parts);
+        parts *= factor;
+        memcpy(at(x, i), &parts, sizeof parts);
+    }
 }
 
 /* (x, y) becomes (xx x + xy y, yx x + yy y). */
@@ -56,6 +63,7 @@ static void rotate(int64_t n, struct strip x, struct strip y, struct rotation by
         store(y.data + i, by.yx * old_x + by.yy * old_y);
         store(x.data + i, by.xx * old_x + by.xy * old_y);
     }
+#pragma GCC unroll 2
     for (; i < n; i++) {
         element old_x = *at(x, i);
         element old_y = *at(y, i);
@@ -107,10 +115,11 @@ UNFOLDED real sum_of_parts(int64_t n, struct strip x, enum summand summand, real
     vector sums[4];
     clear(sums, COUNT_OF(sums));
     bit_vector any_huge = {0};
-    for (int64_t i = 0; i < n;) {
-        bool whole = i + (int64_t)COUNT_OF(sums) * WIDTH <= n;
+    for (int64_t start = 0; start < n; start += (int64_t)COUNT_OF(sums) * WIDTH) {
+        bool whole = start + (int64_t)COUNT_OF(sums) * WIDTH <= n;
         UNROLLED
-        for (int chain = 0; chain < COUNT_OF(sums); chain++, i += WIDTH) {
+        for (int64_t chain = 0; chain < COUNT_OF(sums); chain++) {
+            int64_t i = start + chain * WIDTH;
             if (!whole && i >= n)
                 break;
             vector sizes = absolute_lanes(whole ? gather(from(x, i), 0, WIDTH) : gather(x, i, n)) * scale;
@@ -158,6 +167,17 @@ static int64_t find_largest_with_care(int64_t n, struct strip x)
     return found + 1;
 }
 
+/* Whether any magnitude is a NaN or above the limit. */
+UNFOLDED bool exceeds(const element *x, int count, real limit)
+{
+    bit_vector within = ~(bit_vector){0};
+    for (int i = 0; i < count; i += WIDTH) {
+        vector sizes = absolute_lanes(load(x + i));
+        within &= (IS_COMPLEX ? sizes + parts_swapped(sizes) : sizes) <= limit;
+    }
+    return total((vector)(~within & (bit_vector)(1 + (vector){0}))) != 0;
+}
+
 /* The first of the largest, counted from 1. Of real NaNs, only one in first place wins. */
 static int64_t find_largest(int64_t n, struct strip x)
 {
@@ -167,10 +187,7 @@ static int64_t find_largest(int64_t n, struct strip x)
     real largest = IS_COMPLEX ? -1 : magnitude(*x.data);
     for (int64_t start = 0; start < n; start += RUN) {
         /* Most runs hold no new record, and that much can be seen a vector at a time. */
-        bool skimmed = x.step == 1 && start > 0 && start + RUN <= n;
-        real_bits any = !skimmed;
-        for (int64_t i = start; skimmed && i < start + RUN; i++)
-            any |= !(magnitude(x.data[i]) <= largest);
+        bool any = x.step != 1 || start == 0 || start + RUN > n || exceeds(x.data + start, RUN, largest);
         for (int64_t i = start; any && i < smaller(start + RUN, n); i++) {
             real size = magnitude(*at(x, i));
             if (__builtin_expect(size <= largest, 1))
@@ -188,14 +205,17 @@ static int64_t find_largest(int64_t n, struct strip x)
 
 static double dot_in_double(int64_t n, struct strip x, struct strip y)
 {
-    double sums[8] = {0};
+    double sums[4] = {0};
     int64_t i = 0;
-    for (; i + COUNT_OF(sums) <= n; i += COUNT_OF(sums))
+    for (; i + COUNT_OF(sums) <= n; i += COUNT_OF(sums)) {
+        UNROLLED
         for (int chain = 0; chain < COUNT_OF(sums); chain++)
             sums[chain] += (double)real_part(*at(x, i + chain)) * real_part(*at(y, i + chain));
+    }
+    double sum = sums[0] + sums[1] + (sums[2] + sums[3]);
     for (; i < n; i++)
-        sums[0] += (double)real_part(*at(x, i)) * real_part(*at(y, i));
-    return sums[0] + sums[1] + (sums[2] + sums[3]) + (sums[4] + sums[5] + (sums[6] + sums[7]));
+        sum += (double)real_part(*at(x, i)) * real_part(*at(y, i));
+    return sum;
 }
 
 static union scalar run_level_1(const struct call *call)

@@ -121,28 +121,28 @@ UNFOLDED void apply_triangle(const struct call *call, bool solve, bool transpose
     struct columns a = columns_of(call);
     bool forward = (lower != transposed) == solve;
     struct strip x = {.data = strip_of(call->x, a.rows).data, narrow ? 1 : call->x.stride};
+    /* In a solve, only the term of the element found just before holds up the next. It is kept apart, in a register. */
+    element found = 0;
     for (int64_t step = 0; step < a.count; step++) {
         int64_t j = forward ? step : a.count - 1 - step;
-        int64_t length = lower ? smaller(a.below, a.rows - 1 - j) : smaller(a.above, j);
-        int64_t first = lower ? j + 1 : j - length;
+        int64_t before = forward ? j - 1 : j + 1;
+        int64_t length = larger((lower ? smaller(a.below, a.rows - 1 - j) : smaller(a.above, j)) - solve, 0);
+        int64_t first = lower ? j + 1 + solve : j - solve - length;
         struct column column = {{entry(&a, first, j), 1, !forward, narrow && (solve || !transposed)}, first, length};
         element value = *at(x, j);
-        if (transposed && solve) {
-            /* Only the last term has to wait for the element that was found just before. */
-            int64_t newest = lower ? j + 1 : j - 1;
-            if (length > 0) {
-                column =
-                    (struct column){{column.strip.data + lower, 1, .one_by_one = narrow}, first + lower, length - 1};
-                value -= column_dot(column, a.conjugate, x);
-                value -= times(conjugate_if(a.conjugate, *entry(&a, newest, j)), *at(x, newest));
-            }
-            *at(x, j) = apply_diagonal(call, &a, j, value, true);
-        } else if (transposed) {
-            *at(x, j) = apply_diagonal(call, &a, j, value, false) + column_dot(column, a.conjugate, x);
-        } else if (value != 0) {
-            element result = *at(x, j) = apply_diagonal(call, &a, j, value, solve);
-            add_column(column, a.conjugate, solve ? -result : value, x);
-        }
+        element sum = transposed ? column_dot(column, a.conjugate, x) : 0;
+        if (solve && transposed)
+            value -= sum;
+        if (solve && step > 0 && a.below + a.above > 0 && (transposed || found != 0))
+            value -=
+                times(conjugate_if(a.conjugate, transposed ? *entry(&a, before, j) : *entry(&a, j, before)), found);
+
+        /* As in Netlib, a zero in x spares its column from being read at all. */
+        bool skipped = !transposed && value == 0;
+        found = skipped ? value : apply_diagonal(call, &a, j, value, solve);
+        *at(x, j) = transposed && !solve ? found + sum : found;
+        if (!transposed && !skipped)
+            add_column(column, a.conjugate, solve ? -found : value, x);
     }
 }
 

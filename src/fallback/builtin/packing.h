@@ -77,7 +77,12 @@ UNFOLDED void pack_plain(element *restrict panel, int height, struct view view, 
                 memcpy(panel + j * height + i, corner + i * view.down + j * view.across, sizeof *panel);
         }
     }
-    for (int64_t i = 0; view.conjugate && i < block.columns * height; i++)
+    if (!view.conjugate)
+        return;
+    int64_t i = 0;
+    for (; i + WIDTH <= block.columns * height; i += WIDTH)
+        store(panel + i, load(panel + i) * repeated(from_parts(1, -1)));
+    for (; i < block.columns * height; i++)
         panel[i] = conjugate_if(true, panel[i]);
 }
 

@@ -58,8 +58,10 @@ static void write_part_of_tile(const struct product *product, element beta, stru
     for (int64_t j = 0; j < tile.columns; j++) {
         struct rows rows = rows_to_write(product, tile.row, tile.row + tile.rows, tile.column + j);
         element *c = product->c + (tile.column + j) * product->ldc;
-        for (int64_t i = rows.first; i < rows.end; i++)
-            c[i] = values[j][i - tile.row] + (beta == 0 ? 0 : beta == 1 ? c[i] : times(beta, c[i]));
+        for (int64_t i = rows.first; beta == 0 && i < rows.end; i++)
+            c[i] = values[j][i - tile.row];
+        for (int64_t i = rows.first; beta != 0 && i < rows.end; i++)
+            c[i] = values[j][i - tile.row] + (beta == 1 ? c[i] : times(beta, c[i]));
     }
 }
 
@@ -81,7 +83,7 @@ UNFOLDED void multiply_tile(const struct product *product, element beta, struct 
         for (int j = 0; j < TILE_SUMS; j++) {
             UNROLLED
             for (int64_t i = 0; i < vectors; i++)
-                sums[j][i] += load(a + i * WIDTH) * ((const real *)b)[j];
+                sums[j][i] = plus_multiple(sums[j][i], load(a + i * WIDTH), ((const real *)b)[j]);
         }
     }
 
@@ -172,7 +174,7 @@ static void multiply_packed(const struct product *product)
     free(heap);
 }
 
-/* For products so thin or so small that packing would be most of the work, and those with nothing to multiply. */
+/* For products so thin that packing would be most of the work, and those with nothing to multiply. */
 static void multiply_unpacked(const struct product *product)
 {
     struct view a = product->a;
@@ -201,7 +203,9 @@ static void multiply_unpacked(const struct product *product)
 static void multiply(const struct product *product)
 {
     bool plain = !product->a.stored && !product->b.stored;
-    bool slight = product->m <= 2 || product->n <= 2 || product->k == 1;
+    /* The two ways round differently. LAPACK's eigensolvers apply shallow products in slabs of any width, and give the
+     * same values with and without vectors only if all those take one way. */
+    bool slight = (product->m <= 2 || product->n <= 2) && product->k > BLOCK_DEPTH / 2;
     if (product->alpha == 0 || product->k == 0 || (plain && slight))
         multiply_unpacked(product);
     else

@@ -58,7 +58,9 @@ UNFOLDED void scale_strip(int64_t length, element factor, struct strip x)
 /* A beta of zero means that nothing is read, so a NaN does not survive it. */
 UNFOLDED void apply_beta(int64_t length, element beta, struct strip y)
 {
-    if (beta == 0) {
+    if (beta == 0 && y.step == 1) {
+        memset(y.data, 0, length * sizeof *y.data);
+    } else if (beta == 0) {
         for (int64_t i = 0; i < length; i++)
             *at(y, i) = 0;
     } else if (beta != 1) {
@@ -69,25 +71,27 @@ UNFOLDED void apply_beta(int64_t length, element beta, struct strip y)
 /* y += factor x, with x conjugated or not. */
 UNFOLDED void add_scaled(int64_t length, element factor, struct strip x, bool conjugate, struct strip y)
 {
-    /* The product is Re(x) factor + Im(x) turned. */
-    element turned = from_parts(conjugate ? imaginary_part(factor) : -imaginary_part(factor),
-                                conjugate ? -real_part(factor) : real_part(factor));
+    /* Each part of the product is the same part of x times straight, and the other part times crossed. */
+    element straight = from_parts(real_part(factor), conjugate ? -real_part(factor) : real_part(factor));
+    element crossed = from_parts(conjugate ? imaginary_part(factor) : -imaginary_part(factor), imaginary_part(factor));
     int64_t done = 0;
-    if (are_contiguous(x, y) && length >= WIDTH) {
-        vector straight = repeated(from_parts(real_part(factor), imaginary_part(turned)));
-        vector crossed = repeated(from_parts(real_part(turned), imaginary_part(factor)));
-        for (; done + WIDTH <= length; done += WIDTH) {
-            int64_t i = x.from_the_end ? length - WIDTH - done : done;
-            vector values = load(x.data + i);
-            vector sum = load(y.data + i) + values * straight;
-            store(y.data + i, IS_COMPLEX ? sum + parts_swapped(values) * crossed : sum);
-        }
+    int64_t in_vectors = are_contiguous(x, y) ? length / WIDTH * WIDTH : 0;
+#pragma GCC unroll 2
+    for (; done < in_vectors; done += WIDTH) {
+        int64_t i = x.from_the_end ? length - WIDTH - done : done;
+        vector values = load(x.data + i);
+        vector product = values * repeated(straight);
+        store(y.data + i,
+              load(y.data + i) + (IS_COMPLEX ? product + parts_swapped(values) * repeated(crossed) : product));
     }
 #pragma GCC unroll 4
     for (; done < length; done++) {
         int64_t i = x.from_the_end ? length - 1 - done : done;
-        element sum = *at(y, i) + real_part(*at(x, i)) * factor;
-        *at(y, i) = IS_COMPLEX ? sum + imaginary_part(*at(x, i)) * turned : sum;
+        real re = real_part(*at(x, i));
+        real im = imaginary_part(*at(x, i));
+        *at(y, i) += IS_COMPLEX ? from_parts(re * real_part(straight) + im * real_part(crossed),
+                                             im * imaginary_part(straight) + re * imaginary_part(crossed))
+                                : re * real_part(straight);
     }
 }
 

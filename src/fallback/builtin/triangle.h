@@ -24,8 +24,9 @@ UNFOLDED void apply_to_line(const struct triangle *triangle, element lines[SMALL
     for (int l = 0; l < j; l++) {
         UNROLLED
         for (int64_t i = 0; i < vectors; i++) {
-            by_real[i] += load(&lines[l][i * WIDTH]) * real_part(triangle->weights[j][l]);
-            by_imaginary[i] += load(&lines[l][i * WIDTH]) * imaginary_part(triangle->weights[j][l]);
+            by_real[i] = plus_multiple(by_real[i], load(&lines[l][i * WIDTH]), real_part(triangle->weights[j][l]));
+            by_imaginary[i] =
+                plus_multiple(by_imaginary[i], load(&lines[l][i * WIDTH]), imaginary_part(triangle->weights[j][l]));
         }
     }
     UNROLLED
