@@ -37,7 +37,9 @@ union scalar builtin_run(const struct call *call, const struct origin *origin)
     static _Atomic(kernel *) chosen[TYPE_COUNT][2];
     bool level_3 = routine_is_level_3(call->routine);
     kernel *run = chosen[call_type(call)][level_3];
-    if (!run)
-        run = chosen[call_type(call)][level_3] = best_kernel(call_type(call), level_3);
+    if (!run) {
+        run = best_kernel(call_type(call), level_3);
+        chosen[call_type(call)][level_3] = run;
+    }
     return call->layout == 'C' ? run(call) : run_row_major(run, call);
 }

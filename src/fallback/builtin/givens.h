@@ -17,7 +17,7 @@ UNFOLDED wide_real root_of(wide_real value)
 static void make_real_rotation(real *a, real *b, real *c, real *s)
 {
     if (*b == 0 || *a == 0) {
-        *s = *b != 0;
+        *s = (real)(*b != 0);
         *c = 1 - *s;
         *a = *b == 0 ? *a : *b;
         *b = *s;

@@ -29,9 +29,9 @@ enum {
 /* A panel of B stays in the first-level cache, a block of A in the second, and a block of B in the third. */
 enum {
     BLOCK_DEPTH = IS_DOUBLE ? 256 : 384,
-    BLOCK_ROWS = (VECTOR_BYTES == 64 ? 400 : 200) * 1024 / (BLOCK_DEPTH * sizeof(element)) / TILE_ROWS * TILE_ROWS,
+    BLOCK_ROWS = (VECTOR_BYTES == 64 ? 400 : 200) * KIB / (BLOCK_DEPTH * sizeof(element)) / TILE_ROWS * TILE_ROWS,
     BLOCK_COLUMNS = 2048 / PARTS / TILE_COLUMNS * TILE_COLUMNS,
-    STACK_ELEMENTS = 6 * 1024 / sizeof(element),
+    STACK_ELEMENTS = 6 * KIB / sizeof(element),
 };
 
 struct rows {

@@ -80,18 +80,17 @@ UNFOLDED void add_scaled(int64_t length, element factor, struct strip x, bool co
     for (; done < in_vectors; done += WIDTH) {
         int64_t i = x.from_the_end ? length - WIDTH - done : done;
         vector values = load(x.data + i);
-        vector product = values * repeated(straight);
-        store(y.data + i,
-              load(y.data + i) + (IS_COMPLEX ? product + parts_swapped(values) * repeated(crossed) : product));
+        vector terms[] = {values * repeated(straight), parts_swapped(values) * repeated(crossed)};
+        store(y.data + i, load(y.data + i) + (IS_COMPLEX ? terms[0] + terms[1] : terms[0]));
     }
 #pragma GCC unroll 4
     for (; done < length; done++) {
         int64_t i = x.from_the_end ? length - 1 - done : done;
         real re = real_part(*at(x, i));
         real im = imaginary_part(*at(x, i));
-        *at(y, i) += IS_COMPLEX ? from_parts(re * real_part(straight) + im * real_part(crossed),
-                                             im * imaginary_part(straight) + re * imaginary_part(crossed))
-                                : re * real_part(straight);
+        element terms[] = {from_parts(re * real_part(straight), im * imaginary_part(straight)),
+                           from_parts(im * real_part(crossed), re * imaginary_part(crossed))};
+        *at(y, i) += IS_COMPLEX ? terms[0] + terms[1] : terms[0];
     }
 }
 
