@@ -18,6 +18,8 @@ bench_bench_SOURCES = \
 	bench/floor.c \
 	bench/job.h \
 	bench/main.c \
+	bench/programs.c \
+	bench/sweep.c \
 	bench/table.c \
 	bench/timing.c
 bench_bench_CPPFLAGS = $(bench_libworkload_la_CPPFLAGS)

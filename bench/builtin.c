@@ -43,14 +43,6 @@ static double worst_ratio(struct contender *own, struct contender *peer, const s
     return worst;
 }
 
-static void print_ratio(double ratio)
-{
-    if (ratio > 0)
-        printf(" %8.2f", ratio);
-    else
-        printf(" %8s", "-");
-}
-
 static bool is_listed(const char *name, char *const *names, int count)
 {
     for (int i = 0; i < count; i++)
@@ -72,8 +64,8 @@ void builtin_compare(const struct options *options, char *const *patterns, int c
            "of 3,\nand over OpenBLAS's at 1000.\n%-10s",
            contender_run(&openblas, (struct job){.request = request_plain("dgemm", 8, 8, 8)}).note, FLAG_DRAWS, "");
     for (int i = 0; i < COUNT_OF(orders); i++)
-        printf(" %8d", (int)orders[i]);
-    printf(" %8s %8s\n", "strided", "OpenBLAS");
+        printf(" %9d", (int)orders[i]);
+    printf(" %9s %9s\n", "strided", "OpenBLAS");
 
     struct member member;
     for (int index = 0; member_at(index, &member); index++) {
@@ -82,10 +74,10 @@ void builtin_compare(const struct options *options, char *const *patterns, int c
         bool level_3 = family_is_level_3(&families[member.family]);
         printf("%-10s", member.name);
         for (int i = 0; i < COUNT_OF(orders); i++)
-            print_ratio(
-                level_3 && orders[i] > LARGEST_NETLIB_ORDER ? 0 : worst_ratio(&own, &netlib, &member, orders[i], 1));
-        print_ratio(level_3 ? 0 : worst_ratio(&own, &netlib, &member, 1000, 3));
-        print_ratio(level_3 ? worst_ratio(&own, &openblas, &member, 1000, 1) : 0);
+            print_cell(
+                level_3 && orders[i] > LARGEST_NETLIB_ORDER ? 0 : worst_ratio(&own, &netlib, &member, orders[i], 1), 2);
+        print_cell(level_3 ? 0 : worst_ratio(&own, &netlib, &member, 1000, 3), 2);
+        print_cell(level_3 ? worst_ratio(&own, &openblas, &member, 1000, 1) : 0, 2);
         printf("\n");
     }
 }

@@ -12,6 +12,7 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 enum { LARGEST_TILE = 16384 };
@@ -50,7 +51,7 @@ static void start_worker(struct contender *contender)
 static void adapt(const struct contender *contender, struct job *job)
 {
     job->uses_gpu = contender->uses_gpu;
-    if (contender->narrow_only)
+    if (contender->narrow_only || job->bypass)
         job->interface = interfaces[job->interface].cblas ? INTERFACE_CBLAS : INTERFACE_FORTRAN;
     if (contender->fortran_only) {
         job->interface = INTERFACE_FORTRAN;
@@ -75,6 +76,16 @@ struct timing contender_run(struct contender *contender, struct job job)
     return timing;
 }
 
+void contender_finish(struct contender *contender)
+{
+    close(contender->socket);
+    kill(contender->process, SIGCONT);
+    int status = 0;
+    if (waitpid(contender->process, &status, 0) < 0 || status != 0)
+        errx(1, "%s did not exit cleanly", contender->name);
+    contender->process = 0;
+}
+
 void nvblas_prepare(struct nvblas *nvblas, const char *library, const char *cpu_library)
 {
     for (int i = 0; i < NVBLAS_TILE_SIZES; i++) {
@@ -96,11 +107,14 @@ void nvblas_prepare(struct nvblas *nvblas, const char *library, const char *cpu_
 struct timing nvblas_run(struct nvblas *nvblas, struct job job, int *tile_size)
 {
     const struct request *request = &job.request;
+    const struct family *family = &families[request->family];
+    int64_t largest = larger(
+        request->n, larger(family_takes(family, "m") ? request->m : 0, family_takes(family, "k") ? request->k : 0));
     struct timing best = {0};
     for (int i = 0; i < NVBLAS_TILE_SIZES; i++) {
         int tile = LARGEST_TILE >> i;
         /* Where a smaller tile still holds the whole problem, this one could only allocate more. */
-        if (i + 1 < NVBLAS_TILE_SIZES && tile / 2 >= larger(request->m, larger(request->n, request->k)))
+        if (i + 1 < NVBLAS_TILE_SIZES && tile / 2 >= largest)
             continue;
         job.hopeless_seconds = 1.2 * best.seconds;
         struct timing timing = contender_run(&nvblas->sized[i], job);

@@ -20,6 +20,9 @@ struct contender {
 /* Starts the worker on first use. Exits, naming the case, if the worker dies or a result is wrong. */
 struct timing contender_run(struct contender *contender, struct job job);
 
+/* Lets the worker exit as a program would, and waits for that. */
+void contender_finish(struct contender *contender);
+
 enum { NVBLAS_TILE_SIZES = 5 };
 
 /* NVBLAS with auto-pinning, once for each tile size from 16384 down to 1024. */

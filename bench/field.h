@@ -8,7 +8,9 @@ enum { MOST_VARIANTS = 32 };
 struct options {
     const char *blaslift, *nvblas; /* Libraries. NULL leaves NVBLAS out. */
     bool skip_openblas;
-    enum { MODE_TABLE, MODE_BUILTIN } mode;
+    enum { MODE_TABLE, MODE_SWEEP, MODE_PROGRAMS, MODE_BUILTIN } mode;
+    uint64_t seed;
+    int count;
     const char *cpu_library;
     char *variants[MOST_VARIANTS]; /* Settings for further copies of blaslift. */
     int variant_count;
@@ -34,6 +36,15 @@ void table_run(struct field *field, char *const *cases, int count);
 /* Times the built-in routines that match (all, with no pattern) beside
  * Netlib's, and level 3 beside one thread of OpenBLAS too. */
 void builtin_compare(const struct options *options, char *const *patterns, int count);
+
+void sweep_run(struct field *field, uint64_t seed, int count);
+
+/* Times programs such as "200xdgemm:1500". With none, the usual ones, and pinned memory and idle time too. */
+void programs_run(const struct options *options, char *const *programs, int count);
+
+/* A column of a table: a dash where there is no figure. */
+void print_cell(double value, int decimals);
+void print_milliseconds(struct timing timing);
 
 /* Exits if the text is no case. */
 struct job job_parse(const char *text);

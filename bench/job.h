@@ -15,6 +15,8 @@ struct job {
     int interface;
     bool fresh_output; /* Never touched before each call, as NumPy's results are. */
     bool uses_gpu;     /* Then the first call is never the measure, however long it is. */
+    bool bypass;       /* Call the CPU library itself, past whatever is preloaded. */
+    int calls;         /* If not 0, exactly this many, on the same operands. */
     double budget_seconds;
     double batch_below_seconds; /* Calls quicker than this are timed in a row, on the same operands. */
     double hopeless_seconds;    /* If not 0, one call this slow ends the job. */

@@ -15,6 +15,9 @@ static const char usage[] =
     "Times blaslift beside OpenBLAS, NVBLAS and the floor. With no case, runs the headline set.\n"
     "A case is ROUTINE:SIZES[:FLAGS][:beta][:fresh][:rows], such as dgemm:4096 or zgemm:256x256x9328:CN.\n"
     "\n"
+    "  --sweep SEED      instead, check the routing of seeded calls of every level-3 routine\n"
+    "  --count N         the calls in the sweep (default: 228, six for each routine)\n"
+    "  --programs        instead, time whole programs; an argument is then such as 200xdgemm:1500\n"
     "  --builtin         instead, time the built-in BLAS beside Netlib's and one thread of OpenBLAS;\n"
     "                    the arguments are then patterns for routines, such as 'd*mv'\n"
     "  --blaslift FILE   the library to time (default: the one built beside this program)\n"
@@ -26,7 +29,7 @@ static const char usage[] =
 
 static char *const headline[] = {"dgemm:512",  "dgemm:1024",  "dgemm:2048",          "dgemm:4096",
                                  "dgemm:8192", "dgemm:16384", "dgemm:8192x8192x256", "dgemm:512x512x200000",
-                                 "sgemm:8192", "zgemm:4096"};
+                                 "sgemm:8192", "zgemm:4096",  "dsyrk:8192",          "dtrsm:8192"};
 
 static char *library_beside_program(void)
 {
@@ -36,6 +39,14 @@ static char *library_beside_program(void)
     char *library = format("%s/../.libs/libblaslift.so", dirname(program));
     free(program);
     return library;
+}
+
+/* -1 for anything else. */
+static int whole_number(const char *text)
+{
+    char *end = NULL;
+    long number = strtol(text, &end, 10);
+    return *text && !*end && number >= 0 && number <= INT32_MAX ? (int)number : -1;
 }
 
 static void apply_option(struct options *options, int option)
@@ -56,6 +67,12 @@ static void apply_option(struct options *options, int option)
         options->budget_seconds = strtod(optarg, NULL);
     else if (option == 'B')
         options->mode = MODE_BUILTIN;
+    else if (option == 'P')
+        options->mode = MODE_PROGRAMS;
+    else if (option == 'S' && whole_number(optarg) >= 0)
+        options->mode = MODE_SWEEP, options->seed = whole_number(optarg);
+    else if (option == 'N' && whole_number(optarg) > 0)
+        options->count = whole_number(optarg);
     else if (option == 'w')
         exit(contender_serve());
     else if (option == 'h')
@@ -67,16 +84,25 @@ static void apply_option(struct options *options, int option)
 int main(int argc, char **argv)
 {
     static const struct option names[] = {
-        {"blaslift", required_argument, NULL, 'b'}, {"cpu", required_argument, NULL, 'c'},
-        {"nvblas", required_argument, NULL, 'n'},   {"skip", required_argument, NULL, 'k'},
-        {"also", required_argument, NULL, 'a'},     {"seconds", required_argument, NULL, 's'},
-        {"worker", no_argument, NULL, 'w'},         {"help", no_argument, NULL, 'h'},
-        {"builtin", no_argument, NULL, 'B'},        {0},
+        {"blaslift", required_argument, NULL, 'b'},
+        {"cpu", required_argument, NULL, 'c'},
+        {"nvblas", required_argument, NULL, 'n'},
+        {"skip", required_argument, NULL, 'k'},
+        {"also", required_argument, NULL, 'a'},
+        {"seconds", required_argument, NULL, 's'},
+        {"worker", no_argument, NULL, 'w'},
+        {"help", no_argument, NULL, 'h'},
+        {"builtin", no_argument, NULL, 'B'},
+        {"sweep", required_argument, NULL, 'S'},
+        {"count", required_argument, NULL, 'N'},
+        {"programs", no_argument, NULL, 'P'},
+        {0},
     };
     static const char usual_nvblas[] = "/usr/local/cuda/lib64/libnvblas.so";
     struct options options = {.blaslift = library_beside_program(),
                               .nvblas = access(usual_nvblas, R_OK) == 0 ? usual_nvblas : NULL,
                               .cpu_library = "libopenblas.so.0",
+                              .count = 228,
                               .budget_seconds = 0.3};
     for (int option; (option = getopt_long(argc, argv, "", names, NULL)) != -1;)
         apply_option(&options, option);
@@ -92,9 +118,15 @@ int main(int argc, char **argv)
         builtin_compare(&options, argv + optind, argc - optind);
         return 0;
     }
+    if (options.mode == MODE_PROGRAMS) {
+        programs_run(&options, argv + optind, argc - optind);
+        return 0;
+    }
     static struct field field;
     field_prepare(&field, &options);
-    if (optind < argc)
+    if (options.mode == MODE_SWEEP)
+        sweep_run(&field, options.seed, options.count);
+    else if (optind < argc)
         table_run(&field, argv + optind, argc - optind);
     else
         table_run(&field, headline, COUNT_OF(headline));

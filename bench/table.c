@@ -66,7 +66,7 @@ struct job job_parse(const char *text)
     return job;
 }
 
-static void print_cell(double value, int decimals)
+void print_cell(double value, int decimals)
 {
     if (value > 0 && isfinite(value))
         printf(" %9.*f", decimals, value);
@@ -74,9 +74,9 @@ static void print_cell(double value, int decimals)
         printf(" %9s", "-");
 }
 
-static void print_milliseconds(struct timing timing)
+void print_milliseconds(struct timing timing)
 {
-    print_cell(timing.seconds * 1e3, timing.seconds < 1e-2 ? 3 : 1);
+    print_cell(timing.seconds * 1e3, timing.seconds < 1e-4 ? 4 : timing.seconds < 1e-2 ? 3 : 1);
 }
 
 void table_run(struct field *field, char *const *cases, int count)

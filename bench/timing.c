@@ -3,7 +3,6 @@
 #include "job.h"
 
 #include "support/clock.h"
-#include "support/cores.h"
 #include "support/numbers.h"
 #include "workload/interface.h"
 #include "workload/reference.h"
@@ -14,6 +13,8 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
 
 enum { MOST_CALLS = 999, LEAST_CALLS = 3, MOST_SHARES = 64 };
 
@@ -57,12 +58,19 @@ static double in_shares(void *(*run)(void *), struct share whole)
 {
     struct share shares[MOST_SHARES];
     pthread_t threads[MOST_SHARES];
+    /* Holding the process to a few cores is meant for the library, not for this. */
+    cpu_set_t everywhere;
+    memset(&everywhere, 0xff, sizeof everywhere);
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setaffinity_np(&attributes, sizeof everywhere, &everywhere);
     for (int i = 0; i < whole.count; i++) {
         shares[i] = whole;
         shares[i].index = i;
-        if (i > 0 && pthread_create(&threads[i], NULL, run, &shares[i]) != 0)
+        if (i > 0 && pthread_create(&threads[i], &attributes, run, &shares[i]) != 0)
             errx(1, "cannot start a thread");
     }
+    pthread_attr_destroy(&attributes);
     run(&shares[0]);
     double error = 0;
     for (int i = 0; i < whole.count; i++) {
@@ -79,6 +87,14 @@ static void renew(struct matrix *matrix)
     matrix->data = malloc(matrix_bytes(matrix) + 1);
     if (!matrix->data)
         errx(1, "too little memory for this case");
+}
+
+/* Contenders preload it last. */
+static void *cpu_library(void)
+{
+    const char *preload = getenv("LD_PRELOAD");
+    const char *separator = preload ? strrchr(preload, ':') : NULL;
+    return dlopen(separator ? separator + 1 : preload, RTLD_LAZY | RTLD_NOLOAD);
 }
 
 static int64_t lifted_calls(void)
@@ -106,7 +122,8 @@ struct timing job_time(const struct job *job)
 {
     struct timing timing = {0};
     const struct interface *interface = &interfaces[job->interface];
-    const void *function = dlsym(RTLD_DEFAULT, interface_symbol(interface, &job->request).text);
+    const void *function =
+        dlsym(job->bypass ? cpu_library() : RTLD_DEFAULT, interface_symbol(interface, &job->request).text);
     if (!function)
         return timing;
 
@@ -119,7 +136,8 @@ struct timing job_time(const struct job *job)
     }
     bool fresh = job->fresh_output && !problem_reads(&problem, problem.output);
     struct share whole = {.problem = &problem,
-                          .count = (int)clamp(bytes / (2 * MIB), 1, smaller(usable_cores(), MOST_SHARES)),
+                          .count =
+                              (int)clamp(bytes / (2 * MIB), 1, smaller(sysconf(_SC_NPROCESSORS_ONLN), MOST_SHARES)),
                           .skip_output = fresh,
                           .samples = clamp(bytes / (256 * problem.depth + 1), 4, 512)};
 
@@ -135,6 +153,11 @@ struct timing job_time(const struct job *job)
         _Alignas(16) struct arguments arguments; /* NVBLAS crashes on a complex scalar that is less aligned. */
         arguments_prepare(&arguments, &problem, interface);
 
+        for (int i = 1; i < job->calls; i++) {
+            arguments_call(&arguments, function);
+            if (problem.output != NO_OPERAND && problem_reads(&problem, problem.output))
+                in_shares(fill_share, whole);
+        }
         int64_t before = clock_now();
         exact result = arguments_call(&arguments, function);
         double took = seconds[calls++] = (double)(clock_now() - before) / SECOND;
@@ -148,11 +171,13 @@ struct timing job_time(const struct job *job)
         bool spent = calls > LEAST_CALLS && (double)(clock_now() - began) / SECOND > job->budget_seconds;
         bool hopeless = calls > 1 && job->hopeless_seconds > 0 && took > job->hopeless_seconds;
         /* In a call this long, warming up and noise are both lost. */
-        if (spent || hopeless || (took > 10 * job->budget_seconds && took > 0.3 && (calls > 1 || !job->uses_gpu)))
+        if (job->calls || spent || hopeless ||
+            (took > 10 * job->budget_seconds && took > 0.3 && (calls > 1 || !job->uses_gpu)))
             break;
     }
     timing.lifted = 2 * (lifted_calls() - lifted) > calls;
-    int warm_up = calls > 1;
+    /* A CPU library's threads take tens of milliseconds to spread over the cores. */
+    int warm_up = calls > 1 ? (int)larger(calls / 3, 1) : 0;
     qsort(seconds + warm_up, calls - warm_up, sizeof seconds[0], by_value);
     timing.seconds = seconds[warm_up + (calls - warm_up - 1) / 2];
     for (int i = 0; i < OPERANDS; i++)

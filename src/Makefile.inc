@@ -34,11 +34,15 @@ libcore_la_SOURCES = \
 	src/loader/cuda.c src/loader/cuda.def \
 	src/loader/load.c src/loader/load.h \
 	src/loader/table.h \
+	src/offload/cost.c src/offload/cost.h \
+	src/offload/faulting.c src/offload/faulting.h \
 	src/offload/gpu.c src/offload/gpu.h \
 	src/offload/lift.c src/offload/lift.h \
 	src/offload/model.c src/offload/model.h \
+	src/offload/pinning.c src/offload/pinning.h \
 	src/offload/pipeline.c src/offload/pipeline.h \
 	src/offload/plan.c src/offload/plan.h \
+	src/offload/profile.c src/offload/profile.h \
 	src/offload/route.c src/offload/route.h \
 	src/offload/staging.c src/offload/staging.h \
 	src/offload/startup.c src/offload/startup.h \

@@ -33,6 +33,7 @@ tests_unit_unit_SOURCES = \
 	tests/unit/lifting.c \
 	tests/unit/limits.c \
 	tests/unit/main.c \
+	tests/unit/profile.c \
 	tests/unit/properties.c \
 	tests/unit/settings.c \
 	tests/unit/special_values.c \

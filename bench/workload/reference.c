@@ -64,7 +64,7 @@ double reference_error(const struct problem *problem, int operand, int64_t row, 
     exact found = matrix_current(output, row, column);
     bool idle = problem->beta == 1 && (problem->request.alpha == 0 || problem->depth == 0);
     return error_of(idle && output->structure == HERMITIAN && row == column ? creall(found) : found, expected,
-                    output->type, 0);
+                    output->type, row == column && problem->family->form == FORM_RANK_K ? problem->depth : 0);
 }
 
 static double index_error(const struct matrix *x, int64_t index)

@@ -71,3 +71,30 @@ static inline double call_flops(const struct call *call)
     return products * (type_is_complex(call_type(call)) ? 8 : 2) /
            (call_is_in_place(call) || call_writes_triangle(call) ? 2 : 1);
 }
+
+/* Which of an operand's elements BLAS may touch. */
+struct mask {
+    char uplo; /* 0 for all of them. */
+    bool unit_diagonal, real_diagonal;
+};
+
+static inline struct mask call_mask(const struct call *call, enum role role)
+{
+    if (call_has_side(call) ? role != ROLE_A : role != ROLE_C || !call_writes_triangle(call))
+        return (struct mask){0};
+    return (struct mask){call->uplo, call->diag == 'U', call_is_hermitian(call)};
+}
+
+/* The smallest rectangle that holds all of the block's elements that the mask lets through. */
+static inline struct block mask_trim(struct mask mask, struct block block)
+{
+    int64_t bottom = block.row + block.rows;
+    int64_t right = block.column + block.columns;
+    if (mask.uplo == 'L')
+        return block_between(larger(block.row, block.column + mask.unit_diagonal), block.column, bottom,
+                             smaller(right, bottom - mask.unit_diagonal));
+    if (mask.uplo == 'U')
+        return block_between(block.row, larger(block.column, block.row + mask.unit_diagonal),
+                             smaller(bottom, right - mask.unit_diagonal), right);
+    return block;
+}

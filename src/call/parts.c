@@ -51,7 +51,7 @@ static char mirror_letter(const struct call *call)
     return call_is_hermitian(call) ? 'C' : 'T';
 }
 
-static void add_rectangle(struct parts *parts, const struct call *call, struct block block, struct slice slice)
+void parts_add_rectangle(struct parts *parts, const struct call *call, struct block block, struct slice slice)
 {
     enum type type = call_type(call);
     struct factor left = {ROLE_A, call->trans_a, block.row, slice.start};
@@ -80,7 +80,7 @@ static void add_of_triangle(struct parts *parts, const struct call *call, struct
     int64_t end = smaller(bottom, right);
     if (first >= end) {
         if ((call->uplo == 'L') == (block.row > block.column))
-            add_rectangle(parts, call, block, slice);
+            parts_add_rectangle(parts, call, block, slice);
         return;
     }
     struct part *corner = append(parts, call, block_between(first, first, end, end), ROLE_C);
@@ -94,11 +94,11 @@ static void add_of_triangle(struct parts *parts, const struct call *call, struct
         point_at(corner, ROLE_B, call, (struct factor){ROLE_B, call->trans_a, first, slice.start});
 
     if (call->uplo == 'L') {
-        add_rectangle(parts, call, block_between(block.row, block.column, bottom, first), slice);
-        add_rectangle(parts, call, block_between(end, first, bottom, end), slice);
+        parts_add_rectangle(parts, call, block_between(block.row, block.column, bottom, first), slice);
+        parts_add_rectangle(parts, call, block_between(end, first, bottom, end), slice);
     } else {
-        add_rectangle(parts, call, block_between(block.row, block.column, first, right), slice);
-        add_rectangle(parts, call, block_between(first, end, end, right), slice);
+        parts_add_rectangle(parts, call, block_between(block.row, block.column, first, right), slice);
+        parts_add_rectangle(parts, call, block_between(first, end, end, right), slice);
     }
 }
 
@@ -151,7 +151,7 @@ void parts_add(struct parts *parts, const struct call *call, struct block block,
     else if (call_writes_triangle(call))
         add_of_triangle(parts, call, block, slice);
     else
-        add_rectangle(parts, call, block, slice);
+        parts_add_rectangle(parts, call, block, slice);
 }
 
 void parts_halve(struct parts *parts, const struct call *call)

@@ -33,5 +33,9 @@ struct slice {
  * call_runs_backward gives. */
 void parts_add(struct parts *parts, const struct call *call, struct block block, struct slice slice);
 
+/* The same in gemm alone, for a call without a side. It overwrites the whole block, even where that reaches outside the
+ * triangle that the call writes. */
+void parts_add_rectangle(struct parts *parts, const struct call *call, struct block block, struct slice slice);
+
 /* Sets parts to the call cut in two across its largest size, which must be above 1. */
 void parts_halve(struct parts *parts, const struct call *call);

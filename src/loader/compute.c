@@ -5,19 +5,41 @@ static int transposition(const struct device_values *value, char letter)
     return letter == 'N' ? value->no_transpose : letter == 'T' ? value->transpose : value->conjugate_transpose;
 }
 
-int device_compute(const struct device_table *table, device_blas blas, const struct call *call)
+static int launch(const struct device_table *table, device_blas blas, const struct call *call)
 {
     const struct device_values *value = &table->value;
     enum type type = call_type(call);
+    int trans_a = transposition(value, call->trans_a);
+    int side = call->side == 'L' ? value->left : value->right;
+    int uplo = call->uplo == 'U' ? value->upper : value->lower;
+    int diag = call->diag == 'U' ? value->unit : value->non_unit;
+    int m = (int)call->m;
+    int n = (int)call->n;
+    int lda = (int)call->a.stride;
+    int ldb = (int)call->b.stride;
+    int ldc = (int)call->c.stride;
+    switch (call->routine->operation) {
+    case OP_GEMM:
+        return table->call.gemm[type](blas, trans_a, transposition(value, call->trans_b), m, n, (int)call->k,
+                                      &call->alpha, call->a.data, lda, call->b.data, ldb, &call->beta, call->c.data,
+                                      ldc);
+    case OP_TRMM:
+        return table->call.trmm[type](blas, side, uplo, trans_a, diag, m, n, &call->alpha, call->a.data, lda,
+                                      call->b.data, ldb, call->c.data, ldc);
+    case OP_TRSM:
+        return table->call.trsm[type](blas, side, uplo, trans_a, diag, m, n, &call->alpha, call->a.data, lda,
+                                      call->b.data, ldb);
+    default:
+        return table->call.symm[type][call->routine->operation == OP_HEMM](
+            blas, side, uplo, m, n, &call->alpha, call->a.data, lda, call->b.data, ldb, &call->beta, call->c.data, ldc);
+    }
+}
 
+int device_compute(const struct device_table *table, device_blas blas, const struct call *call)
+{
     /* Pedantic math keeps inherited variables from lowering the precision. It is free in single precision, but takes
      * the tensor cores away from double. */
-    bool pedantic = !type_is_double(type) || table->pedantic_double;
-    int status = table->call.set_math(blas, pedantic ? value->pedantic_math : value->default_math);
-    if (status)
-        return status;
-    return table->call.gemm[type](blas, transposition(value, call->trans_a), transposition(value, call->trans_b),
-                                  (int)call->m, (int)call->n, (int)call->k, &call->alpha, call->a.data,
-                                  (int)call->a.stride, call->b.data, (int)call->b.stride, &call->beta, call->c.data,
-                                  (int)call->c.stride);
+    bool pedantic = !type_is_double(call_type(call)) || table->pedantic_double;
+    int status = table->call.set_math(blas, pedantic ? table->value.pedantic_math : table->value.default_math);
+    return status ? status : launch(table, blas, call);
 }

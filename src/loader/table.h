@@ -37,15 +37,23 @@ struct device_functions {
     int (*set_math)(device_blas blas, int mode);
     int (*gemm[TYPE_COUNT])(device_blas blas, int trans_a, int trans_b, int m, int n, int k, const void *alpha,
                             const void *a, int lda, const void *b, int ldb, const void *beta, void *c, int ldc);
+    /* The second index is 1 for hemm. */
+    int (*symm[TYPE_COUNT][2])(device_blas blas, int side, int uplo, int m, int n, const void *alpha, const void *a,
+                               int lda, const void *b, int ldb, const void *beta, void *c, int ldc);
+    int (*trmm[TYPE_COUNT])(device_blas blas, int side, int uplo, int trans, int diag, int m, int n, const void *alpha,
+                            const void *a, int lda, const void *b, int ldb, void *c, int ldc);
+    int (*trsm[TYPE_COUNT])(device_blas blas, int side, int uplo, int trans, int diag, int m, int n, const void *alpha,
+                            const void *a, int lda, void *b, int ldb);
 };
 
 struct device_values {
     int not_ready, out_of_memory;
     int upload, download;
-    int independent_stream, untimed_event;
+    int independent_stream, untimed_event, read_only_pin;
     int multiprocessors, kilohertz, single_to_double, architecture;
     int default_math, pedantic_math;
     int no_transpose, transpose, conjugate_transpose;
+    int upper, lower, left, right, non_unit, unit;
 };
 
 enum device_library { LIBRARY_RUNTIME, LIBRARY_BLAS, LIBRARY_COUNT };

@@ -1,9 +1,10 @@
 #include "offload/gpu.h"
 
+#include "loader/compute.h"
+
 #include <stdio.h>
 #include <sys/mman.h>
 
-#define HUGE_PAGE (2 * MIB)
 #define RING_BYTES (SLOTS * SLOT_BYTES)
 
 /* Left free for the vendor library's own workspace, and for other users of the device. */
@@ -88,6 +89,24 @@ static bool read_rates(struct gpu *gpu)
     return true;
 }
 
+/* The library's first product sets it up, which is better done here than in a call that the program waits for. */
+static bool warm_up(struct gpu *gpu)
+{
+    enum { ORDER = 4, BYTES = ORDER * ORDER * sizeof(double) };
+    if (gpu_reserve(gpu, 2 * (int64_t)BYTES) < 2 * (int64_t)BYTES)
+        return true;
+    struct call product = {.routine = routine_for(OP_GEMM, TYPE_F64),
+                           CALL_DEFAULTS,
+                           .m = ORDER,
+                           .n = ORDER,
+                           .k = ORDER,
+                           .alpha = scalar_one(TYPE_F64)};
+    product.a = product.b = (struct operand){gpu->arena, ORDER};
+    product.c = (struct operand){gpu->arena + BYTES, ORDER};
+    device_compute(gpu->table, gpu->blas, &product);
+    return gpu_check(gpu, gpu->table->call.drain_stream(gpu->compute), "computing a first product");
+}
+
 bool gpu_open(struct gpu *gpu, const struct device_table *table, int device)
 {
     *gpu = (struct gpu){.table = table, .device = device};
@@ -95,7 +114,7 @@ bool gpu_open(struct gpu *gpu, const struct device_table *table, int device)
     if (!gpu_enter(gpu, &previous_device))
         return false;
     bool opened = read_rates(gpu) && create_stream(gpu, &gpu->compute, gpu->computed, STEP_EVENTS) && open_blas(gpu) &&
-                  open_lane(gpu, &gpu->up) && open_lane(gpu, &gpu->down);
+                  open_lane(gpu, &gpu->up) && open_lane(gpu, &gpu->down) && warm_up(gpu);
     gpu_leave(gpu, previous_device);
     return opened;
 }

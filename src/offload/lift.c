@@ -3,6 +3,7 @@
 #include "offload/pipeline.h"
 #include "offload/startup.h"
 #include "offload/tiling.h"
+#include "offload/workers.h"
 #include "support/settings.h"
 #include "support/shield.h"
 
@@ -37,7 +38,7 @@ static enum attempt run_plan(struct lifting *lifting, struct gpu *gpu, struct pl
         give_up(lifting, REASON_GPU_MEMORY);
         return ATTEMPT_FAILED;
     }
-    tiling_fill(plan, gpu_flop_rate(call_type(plan->call)), lifting->memory_limit);
+    tiling_fill(plan, gpu_flop_rate(call_type(plan->call)), lifting->memory_limit, workers_count() == 1);
     if (plan->out_of_memory) {
         give_up(lifting, REASON_HOST_MEMORY);
         return ATTEMPT_FAILED;
@@ -79,11 +80,20 @@ static enum attempt try_on_gpu(struct lifting *lifting, struct plan *plan, int *
     return attempt;
 }
 
-static bool extends(struct block *block, struct block next)
+/* Joins neighbouring pieces, which the CPU computes faster together. Trimmed pieces of a triangle differ in
+ * height, but the mask takes away whatever their common rectangle adds. */
+static bool extends(const struct call *call, struct block *block, struct block next)
 {
-    bool adjoins = next.row == block->row && next.rows == block->rows && next.column == block->column + block->columns;
+    struct block joint = block_between(smaller(block->row, next.row), smaller(block->column, next.column),
+                                       larger(block->row + block->rows, next.row + next.rows),
+                                       larger(block->column + block->columns, next.column + next.columns));
+    struct mask mask = call_mask(call, call_output(call));
+    struct block first = mask_trim(mask, (struct block){joint.row, block->column, joint.rows, block->columns});
+    struct block second = mask_trim(mask, (struct block){joint.row, next.column, joint.rows, next.columns});
+    bool adjoins =
+        joint.columns == block->columns + next.columns && first.rows == block->rows && second.rows == next.rows;
     if (adjoins)
-        block->columns += next.columns;
+        *block = joint;
     return adjoins;
 }
 
@@ -96,10 +106,10 @@ static void finish_on_cpu(const struct cpu_routine *cpu, const struct plan *plan
     const struct transfers *downloads = &plan->downloads;
     for (int next = delivered; next < downloads->count;) {
         struct block block = downloads->items[next++].block;
-        while (next < downloads->count && extends(&block, downloads->items[next].block))
+        while (next < downloads->count && extends(plan->call, &block, downloads->items[next].block))
             next++;
         struct parts parts = {0};
-        parts_add(&parts, plan->call, block, (struct slice){0, plan->call->k});
+        parts_add(&parts, plan->call, block, (struct slice){0, call_depth(plan->call)});
         for (int i = 0; i < parts.count; i++)
             cpu_run(cpu, &parts.part[i].call);
     }
@@ -112,7 +122,7 @@ static bool lift_whole(struct lifting *lifting, const struct call *call)
         cpu_run(lifting->cpu, call);
         return true;
     }
-    if (larger(call->m, larger(call->n, call->k)) > LARGEST_SIZE)
+    if (larger(call_extent(call, call_output(call)).rows, larger(call->n, call_depth(call))) > LARGEST_SIZE)
         return false;
     struct plan plan;
     plan_begin(&plan, call);

@@ -1,39 +1,204 @@
 #include "offload/model.h"
 
-#include "call/level3.h"
+#include "offload/cost.h"
+#include "offload/profile.h"
 #include "offload/startup.h"
+#include "support/clock.h"
+#include "support/settings.h"
+#include "support/shield.h"
 
 #include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/utsname.h>
 
-#define CORE_FLOP_RATE 40e9 /* In double precision. */
-#define GPU_FLOP_RATE 20e12 /* Until the GPU has started. */
-#define BUS_RATE 30e9
-#define THREAD_COPY_RATE 5e9
-#define GPU_LATENCY 100e-6
+#define STOP_SECONDS 0.1
 
-static _Atomic double cpu_correction = 1;
+/* Measured time over estimated time. */
+struct correction {
+    _Atomic double factor;
+    atomic_int measurements;
+};
+
+/* Calls of one routine with the same flags, and sizes within a factor of the root of two. Libraries are erratic from
+ * shape to shape, so each kind has corrections of its own. */
+struct kind {
+    _Atomic uint64_t key;
+    struct correction sides[2];
+};
+
+static struct kind kinds[1024];
+static struct correction general_cpu[TYPE_COUNT], general_gpu;
+
+static struct profile cached = {{1, 1, 1, 1}, 1, {20e12, 10e12}, 0.45};
+static char profile_key[PATH_MAX + 256];
+static int copy_threads;
+
+static double factor_or(const struct correction *correction, double fallback)
+{
+    return correction->measurements ? correction->factor : fallback;
+}
+
+/* One slow call may be a first use or bad luck, but a fast one is no accident. */
+static void correct(struct correction *correction, double factor, double pace)
+{
+    double old = correction->factor;
+    int earlier = correction->measurements;
+    correction->factor = earlier == 0           ? factor
+                         : earlier < FAIR_TRIAL ? fmin(old, factor)
+                         : factor < old         ? old * pow(factor / old, 2 * pace)
+                                                : old * pow(fmin(factor / old, 2), pace);
+    if (earlier < INT32_MAX / 2)
+        correction->measurements++;
+}
+
+static double cpu_factor(enum type type)
+{
+    /* A library that is quick in one type most likely is in the others. */
+    double fallback = cached.cpu_factor[type];
+    for (int other = 0; other < TYPE_COUNT; other++)
+        if (general_cpu[other].measurements && cached.cpu_factor[type] == 1)
+            fallback = general_cpu[other].factor;
+    return factor_or(&general_cpu[type], fallback);
+}
+
+static double flop_rate(enum type type)
+{
+    return gpu_has_started() ? gpu_flop_rate(type) : cached.gpu_flop_rate[type_is_double(type)];
+}
+
+/* Only where a GPU started, so that the preload leaves no file on other machines. */
+__attribute__((destructor)) static void save_profile(void)
+{
+    if (!profile_key[0] || !gpu_has_started() || gpu_state() == GPU_FORKED)
+        return;
+    struct shield shield;
+    shield_raise(&shield);
+    /* Halfway to the new figure, since a first start from a cold disk is many times the usual. */
+    double start_seconds = fmin((double)gpu_start_nanoseconds() / SECOND, 3 * cached.start_seconds);
+    struct profile profile = {.gpu_factor = factor_or(&general_gpu, cached.gpu_factor),
+                              .gpu_flop_rate = {flop_rate(TYPE_F32), flop_rate(TYPE_F64)},
+                              .start_seconds = (cached.start_seconds + start_seconds) / 2};
+    for (int type = 0; type < TYPE_COUNT; type++)
+        profile.cpu_factor[type] = factor_or(&general_cpu[type], cached.cpu_factor[type]);
+    profile_save(&profile, profile_key);
+    shield_lower(&shield);
+}
+
+static _Thread_local const struct library *first_library;
+
+static void load_profile(void)
+{
+    copy_threads = gpu_copy_threads();
+    struct utsname machine;
+    uname(&machine);
+    const char *visible = getenv("CUDA_VISIBLE_DEVICES");
+    snprintf(profile_key, sizeof profile_key, "%s %d %d %d %.100s %s", machine.nodename, copy_threads,
+             library_threads(first_library), settings()->devices[0], visible ? visible : "",
+             first_library->path ? first_library->path : "");
+    profile_load(&cached, profile_key);
+}
+
+static uint64_t kind_of(const struct call *call, const struct library *library, int threads)
+{
+    uint64_t key = (uintptr_t)library + threads;
+    const int64_t traits[] = {
+        call->routine - routines,
+        call->trans_a,
+        call->trans_b,
+        call_has_side(call) ? call->side : 0,
+        call_reads_output(call),
+        call->routine->operation == OP_GEMM || call_has_side(call) ? ilogb((double)call->m * (double)call->m) : 0,
+        ilogb((double)call->n * (double)call->n),
+        ilogb((double)call_depth(call) * (double)call_depth(call))};
+    for (int i = 0; i < COUNT_OF(traits); i++)
+        key = (key ^ key >> 29 ^ traits[i]) * UINT64_C(0x9e3779b97f4a7c15);
+    return key;
+}
+
+static struct kind *kind_for(uint64_t key)
+{
+    return &kinds[(key >> 32) % COUNT_OF(kinds)];
+}
 
 struct estimate model_estimate(const struct call *call, const struct cpu_routine *cpu)
 {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    first_library = cpu->library;
+    pthread_once(&once, load_profile);
+
     enum type type = call_type(call);
-    double flops = call_flops(call);
-    double bytes = 0;
-    for (int role = 0; role < MATRIX_ROLES; role++) {
-        struct block extent = call_extent(call, role);
-        int crossings = role == ROLE_C && !scalar_is_zero(&call->beta, type) ? 2 : 1;
-        bytes += crossings * (double)extent.rows * (double)extent.columns * (double)type_size(type);
+    int threads = cpu->function ? library_threads(cpu->library) : 1;
+    struct block output = call_extent(call, call_output(call));
+    struct estimate estimate = {
+        .uncorrected = {cost_on_cpu(call, threads),
+                        cost_on_gpu(call, flop_rate(type), copy_threads, settings()->gpu_memory)},
+        .kind = kind_of(call, cpu->library, threads),
+        .type = type,
+        /* Some libraries make gemmtr of gemv, which says nothing about their other routines. */
+        .typical = smaller(smaller(output.rows, output.columns), call_depth(call)) >= 256 &&
+                   call->routine->operation != OP_GEMMTR};
+
+    const struct kind *kind = kind_for(estimate.kind);
+    const double general[] = {cpu_factor(type), factor_or(&general_gpu, cached.gpu_factor)};
+    for (int side = ON_CPU; side <= ON_GPU; side++) {
+        int measurements = estimate.measurements[side] =
+            kind->key == estimate.kind ? kind->sides[side].measurements : 0;
+        double factor = measurements ? kind->sides[side].factor : general[side];
+        /* The first calls of a kind can be many times slower than the rest, and must not decide alone. */
+        if (measurements < 2 * FAIR_TRIAL)
+            factor = fmin(factor, general[side] * (measurements < 2 && side == ON_GPU ? 1 : 2 + measurements / 2.0));
+        estimate.seconds[side] = factor * estimate.uncorrected[side];
+        estimate.hoped[side] = fmin(factor, general[side]) * estimate.uncorrected[side];
     }
-    double threads = fmax(library_threads(cpu->library), 1);
-    double cpu_rate = threads * CORE_FLOP_RATE * (type_is_double(type) ? 1 : 2);
-    double gpu_rate = gpu_state() == GPU_READY ? gpu_flop_rate(type) : GPU_FLOP_RATE;
-    return (struct estimate){.cpu_seconds = cpu_correction * flops / cpu_rate,
-                             .gpu_seconds =
-                                 GPU_LATENCY + flops / gpu_rate + bytes / fmin(BUS_RATE, threads * THREAD_COPY_RATE)};
+    return estimate;
 }
 
-void model_learn_cpu(const struct estimate *estimate, double seconds)
+void model_learn(const struct estimate *estimate, enum side side, double seconds)
 {
-    /* Short calls mostly measure the library's overheads. */
-    if (seconds > 1e-3 && estimate->cpu_seconds > estimate->gpu_seconds)
-        cpu_correction = cpu_correction * sqrt(fmin(seconds / estimate->cpu_seconds, 4));
+    struct kind *kind = kind_for(estimate->kind);
+    if (kind->key != estimate->kind) {
+        kind->sides[ON_CPU].measurements = kind->sides[ON_GPU].measurements = 0;
+        kind->key = estimate->kind;
+    }
+    correct(&kind->sides[side], seconds / estimate->uncorrected[side], 0.25);
+    if (estimate->typical && estimate->uncorrected[side] > 1e-3 && (side == ON_CPU || estimate->measurements[side] > 0))
+        correct(side == ON_CPU ? &general_cpu[estimate->type] : &general_gpu, kind->sides[side].factor, 0.1);
+}
+
+bool model_calibrate(const struct cpu_routine *cpu, enum type type)
+{
+    if (cpu_factor(type) != 1)
+        return false;
+    double seconds = 0;
+    for (int64_t order = 256; order < 2048 && seconds < 1.5e-3; order += order / 2) {
+        char *memory = calloc(2 * order * order, type_size(type));
+        if (!memory)
+            return false;
+        struct call product = {.routine = routine_for(OP_GEMM, type),
+                               CALL_DEFAULTS,
+                               .m = order,
+                               .n = order,
+                               .k = order,
+                               .alpha = scalar_one(type)};
+        product.a = product.b = (struct operand){memory, order};
+        product.c = (struct operand){memory + order * order * type_size(type), order};
+        struct estimate estimate = model_estimate(&product, cpu);
+        seconds = INFINITY;
+        /* The first run wakes the library's threads and faults the pages in. */
+        for (int run = 0; run < 2; run++) {
+            int64_t began = clock_now();
+            cpu_run(cpu, &product);
+            seconds = fmin(seconds, (double)(clock_now() - began) / SECOND);
+        }
+        free(memory);
+        general_cpu[type].factor = seconds / estimate.uncorrected[ON_CPU];
+        general_cpu[type].measurements = 1;
+    }
+    return true;
+}
+
+double model_start_seconds(void)
+{
+    return cached.start_seconds + STOP_SECONDS;
 }

@@ -1,13 +1,32 @@
-/* How long a valid column-major call would take on each side. Any thread may call these, with a shield raised. */
+/* How long a valid column-major call would take on each side: cost.h's estimates, corrected by what this process and
+ * earlier ones measured. Any thread may call these, with a shield raised. Races lose a measurement at worst. */
 #pragma once
 
 #include "fallback/cpu.h"
 
+/* This many calls in a row see past a cold start: sleeping threads, or kernels not yet loaded. */
+enum { FAIR_TRIAL = 4 };
+
+enum side { ON_CPU, ON_GPU };
+
 struct estimate {
-    double cpu_seconds, gpu_seconds;
+    double seconds[2];
+    double hoped[2];     /* The same, had the calls like this one gone no worse than others. */
+    int measurements[2]; /* Of calls like this one. */
+
+    /* For model_learn. */
+    double uncorrected[2];
+    uint64_t kind;
+    enum type type;
+    bool typical;
 };
 
 struct estimate model_estimate(const struct call *call, const struct cpu_routine *cpu);
 
-/* Corrects later estimates by what a call took on the CPU. */
-void model_learn_cpu(const struct estimate *estimate, double seconds);
+void model_learn(const struct estimate *estimate, enum side side, double seconds);
+
+/* Times a small product, unless the CPU library's speed in this type is known already. Returns whether it did. */
+bool model_calibrate(const struct cpu_routine *cpu, enum type type);
+
+/* What starting the GPU costs the program, with the delay that it adds to its exit. */
+double model_start_seconds(void);

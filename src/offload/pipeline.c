@@ -1,13 +1,15 @@
 #include "offload/pipeline.h"
 
 #include "loader/compute.h"
+#include "offload/faulting.h"
+#include "offload/pinning.h"
 #include "offload/staging.h"
 #include "support/clock.h"
 
-#include <sched.h>
 #include <stdio.h>
 
-_Static_assert(2 * SLOTS * MOST_STAGING_PARTS <= MOST_QUEUED_PARTS, "the copy threads' queue holds both rings");
+_Static_assert(2 * SLOTS * MOST_STAGING_PARTS + MOST_FAULTING_PARTS <= MOST_QUEUED_PARTS,
+               "the copy threads' queue holds both rings");
 
 /* Transfers pass through a lane in order, so three counts say where each one is. Going up, a transfer is begun by the
  * copy threads, passed to the bus and ended by its event; coming down, the bus begins it and the threads end it. */
@@ -17,12 +19,15 @@ struct flow {
     int begun, passed, ended;
     int64_t bytes;
     struct staging stagings[SLOTS];
+    bool in_place[SLOTS]; /* The bus reaches the caller's memory, and the slot lends only its event. */
+    struct window windows[MATRIX_ROLES];
 };
 
 struct pipeline {
     struct gpu *gpu;
     const struct plan *plan;
     struct flow up, down;
+    struct faulting faulting;
     int steps_issued, uploads_awaited;
     int tiles_issued, tiles_awaited;
     bool failed;
@@ -51,15 +56,15 @@ static void stage(struct pipeline *pipeline, struct flow *flow, int index)
 {
     const struct plan *plan = pipeline->plan;
     const struct transfer *transfer = &flow->transfers->items[index];
+    if (flow->in_place[index % SLOTS])
+        return;
     struct staging *staging = &flow->stagings[index % SLOTS];
+    staging->mask = call_mask(plan->call, transfer->role);
     staging->host = plan->call->operands[transfer->role];
     staging->packed = in_slot(pipeline, flow, index);
     staging->block = transfer->block;
     staging->type = call_type(plan->call);
     staging->to_host = flow == &pipeline->down;
-    /* Plain stores to a full ring are pushed out to the shared cache, where the bus reads them without a trip through
-     * memory. Those of a smaller call would still be in the cores' own caches. */
-    staging->streaming = staging->to_host || plan->piece_bytes < SLOT_BYTES;
     staging_submit(staging);
 }
 
@@ -74,8 +79,14 @@ static bool send_across(struct pipeline *pipeline, struct flow *flow, int index)
     const struct transfer *transfer = &flow->transfers->items[index];
     struct block block = transfer->block;
     int64_t size = type_size(call_type(pipeline->plan->call));
-    struct operand device = on_device(pipeline, (struct place){transfer->role, block.row, block.column});
+    enum role area = flow == &pipeline->up ? transfer->role : ROLE_C;
+    struct operand device = on_device(pipeline, (struct place){area, block.row, block.column});
     struct operand slot = in_slot(pipeline, flow, index);
+    bool in_place = flow->in_place[index % SLOTS];
+    if (in_place) {
+        slot = pipeline->plan->call->operands[transfer->role];
+        slot.data += (block.row + block.column * slot.stride) * size;
+    }
     bool upward = flow == &pipeline->up;
     struct operand to = upward ? device : slot;
     struct operand from = upward ? slot : device;
@@ -83,11 +94,12 @@ static bool send_across(struct pipeline *pipeline, struct flow *flow, int index)
     device_stream stream = flow->lane->stream;
 
     flow->bytes += block.rows * block.columns * size;
-    int status = to.stride == from.stride || block.columns == 1
-                     ? table->call.copy(to.data, from.data, ((block.columns - 1) * to.stride + block.rows) * size,
-                                        direction, stream)
-                     : table->call.copy_columns(to.data, to.stride * size, from.data, from.stride * size,
-                                                block.rows * size, block.columns, direction, stream);
+    /* Padding may cross with the columns only where it is blaslift's own, on both sides. */
+    bool one_run = block.columns == 1 || (to.stride == from.stride && (!in_place || to.stride == block.rows));
+    int status = one_run ? table->call.copy(to.data, from.data, ((block.columns - 1) * to.stride + block.rows) * size,
+                                            direction, stream)
+                         : table->call.copy_columns(to.data, to.stride * size, from.data, from.stride * size,
+                                                    block.rows * size, block.columns, direction, stream);
     return check(pipeline, status, upward ? "uploading" : "downloading") &&
            check(pipeline, table->call.record_event(flow->lane->crossed[index % SLOTS], stream), "recording an event");
 }
@@ -104,6 +116,25 @@ static bool await(struct pipeline *pipeline, device_stream stream, device_event 
     return check(pipeline, pipeline->gpu->table->call.await_event(stream, event, 0), "ordering the streams");
 }
 
+/* Decides whether the flow's next transfer is staged or pinned in place. Returns false if it has to wait. */
+static bool choose_way(struct pipeline *pipeline, struct flow *flow)
+{
+    const struct plan *plan = pipeline->plan;
+    if (!plan->pins_in_place)
+        return true;
+    const struct transfer *transfer = &flow->transfers->items[flow->begun];
+    struct window *window = &flow->windows[transfer->role];
+    if (!window_covers(window, plan, transfer)) {
+        struct window next = window_from(plan, flow->transfers, flow->begun);
+        next.lane = flow->lane;
+        if (next.start && flow == &pipeline->up && flow->passed < flow->begun)
+            return false;
+        pipeline->failed |= next.start && !window_move(pipeline->gpu, window, next);
+    }
+    flow->in_place[flow->begun % SLOTS] = window->pinned && window_covers(window, plan, transfer);
+    return !pipeline->failed;
+}
+
 static bool advance_uploads(struct pipeline *pipeline)
 {
     struct flow *up = &pipeline->up;
@@ -116,7 +147,7 @@ static bool advance_uploads(struct pipeline *pipeline)
         return progress;
     if (up->begun - up->ended == SLOTS && up->ended < up->passed && has_crossed(pipeline, up, up->ended))
         up->ended++;
-    if (up->begun - up->ended == SLOTS)
+    if (up->begun - up->ended == SLOTS || !choose_way(pipeline, up))
         return progress;
     stage(pipeline, up, up->begun++);
     return true;
@@ -163,7 +194,7 @@ static bool begin_download(struct pipeline *pipeline)
     if (down->begun == down->transfers->count || down->begun - down->ended == SLOTS)
         return false;
     const struct transfer *transfer = &down->transfers->items[down->begun];
-    if (transfer->steps_needed > pipeline->steps_issued)
+    if (transfer->steps_needed > pipeline->steps_issued || !choose_way(pipeline, down))
         return false;
     bool starts_tile = down->begun == 0 || transfer[-1].steps_needed != transfer->steps_needed;
     if (starts_tile &&
@@ -190,15 +221,25 @@ static void idle(int64_t waited)
     if (waited > MILLISECOND)
         clock_sleep(smaller(waited / 16, 200 * MICROSECOND));
     else
-        sched_yield();
+        workers_pause();
 }
 
-static void settle(const struct flow *flow)
+static void finish_batch(const struct batch *batch)
+{
+    if (batch_is_done(batch))
+        return;
+    for (int64_t began = clock_now(); !batch_is_done(batch);)
+        if (!workers_help())
+            idle(clock_now() - began);
+}
+
+/* Leaves nothing at work on the caller's memory. */
+static void settle(struct gpu *gpu, struct flow *flow)
 {
     for (int slot = 0; slot < SLOTS; slot++)
-        while (!is_staged(flow, slot))
-            if (!workers_help())
-                sched_yield();
+        finish_batch(&flow->stagings[slot].batch);
+    for (int role = 0; role < MATRIX_ROLES; role++)
+        window_close(gpu, &flow->windows[role]);
 }
 
 struct delivery pipeline_run(struct gpu *gpu, const struct plan *plan, const atomic_bool *stop)
@@ -207,17 +248,21 @@ struct delivery pipeline_run(struct gpu *gpu, const struct plan *plan, const ato
                                 .plan = plan,
                                 .up = {.transfers = &plan->uploads, .lane = &gpu->up},
                                 .down = {.transfers = &plan->downloads, .lane = &gpu->down}};
+    if (workers_count() > 1)
+        faulting_begin(&pipeline.faulting, plan->call);
     int64_t last_progress = clock_now();
     while (pipeline.down.passed < plan->downloads.count && !pipeline.failed && !*stop) {
         bool progress = advance_uploads(&pipeline);
         progress |= !pipeline.failed && advance_steps(&pipeline);
         progress |= !pipeline.failed && advance_downloads(&pipeline);
+        progress |= faulting_advance(&pipeline.faulting);
         if (progress || workers_help())
             last_progress = clock_now();
         else
             idle(clock_now() - last_progress);
     }
-    settle(&pipeline.up);
-    settle(&pipeline.down);
+    settle(gpu, &pipeline.up);
+    settle(gpu, &pipeline.down);
+    finish_batch(&pipeline.faulting.batch);
     return (struct delivery){pipeline.down.passed, pipeline.up.bytes, pipeline.down.bytes};
 }

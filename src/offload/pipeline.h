@@ -8,7 +8,8 @@
 #include <stdatomic.h>
 
 struct delivery {
-    int downloads; /* The plan's first so many are in the caller's memory, and the rest of it is untouched. */
+    int downloads; /* The plan's first so many are in the caller's memory, and whatever the CPU needs for the rest is
+                      intact. */
     int64_t bytes_up, bytes_down;
 };
 

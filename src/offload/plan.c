@@ -4,6 +4,14 @@
 
 #include <stdlib.h>
 
+static bool is_one_array(const struct call *call)
+{
+    struct block a = call_extent(call, ROLE_A);
+    struct block b = call_extent(call, ROLE_B);
+    return !call_has_side(call) && call->a.data == call->b.data && call->a.stride == call->b.stride &&
+           a.rows == b.rows && a.columns == b.columns;
+}
+
 void plan_begin(struct plan *plan, const struct call *call)
 {
     *plan = (struct plan){.call = call};
@@ -13,9 +21,21 @@ void plan_begin(struct plan *plan, const struct call *call)
         /* The fast kernels want aligned columns; short ones are not worth the padding. */
         int64_t alignment = extent.rows >= 512 ? 128 : extent.rows >= 32 ? 16 : size;
         struct area *area = &plan->areas[role];
+        plan->sources[role] = role == ROLE_B && is_one_array(call) ? ROLE_A : role;
+        if (plan->sources[role] == ROLE_A && role != ROLE_A)
+            continue;
         area->offset = plan->arena_bytes;
         area->stride = round_up(extent.rows * size, alignment) / size;
         plan->arena_bytes += round_up(area->stride * extent.columns * size, 256);
+    }
+    /* Downloads always come from C's area. trsm works in place, but the vendors' trmm is much faster out of place. */
+    if (!call_is_in_place(call))
+        return;
+    int64_t b_bytes = plan->arena_bytes - plan->areas[ROLE_B].offset;
+    plan->areas[ROLE_C] = plan->areas[ROLE_B];
+    if (call->routine->operation == OP_TRMM) {
+        plan->areas[ROLE_C].offset += b_bytes;
+        plan->arena_bytes += b_bytes;
     }
 }
 
@@ -33,6 +53,9 @@ static void *with_room(struct plan *plan, void *items, int count, int *capacity,
 
 static void add_transfer(struct plan *plan, struct transfers *list, enum role role, struct block block)
 {
+    block = mask_trim(call_mask(plan->call, role), block);
+    if (block_is_empty(block))
+        return;
     struct transfer *items = with_room(plan, list->items, list->count, &list->capacity, sizeof *items);
     if (!items)
         return;
@@ -49,11 +72,14 @@ int64_t plan_packed_stride(const struct plan *plan, const struct transfer *trans
 
 static void add_pieces(struct plan *plan, struct transfers *list, enum role role, struct block block)
 {
+    block = mask_trim(call_mask(plan->call, role), block);
     if (block_is_empty(block))
         return;
     int64_t elements = plan->piece_bytes / type_size(call_type(plan->call));
     int64_t stride = plan_packed_stride(plan, &(struct transfer){.role = role, .block = block});
-    int64_t across = divide_up(block.columns, larger(elements / stride, 1));
+    /* The masked corner of a piece crosses the bus for nothing, so a triangle is cut into eight at least. */
+    int64_t widest = call_mask(plan->call, role).uplo ? larger(call_extent(plan->call, role).rows / 8, 128) : INT32_MAX;
+    int64_t across = divide_up(block.columns, clamp(elements / stride, 1, widest));
     int64_t down = divide_up(block.rows, elements);
     for (int64_t j = 0; j < across; j++) {
         for (int64_t i = 0; i < down; i++) {
@@ -69,6 +95,8 @@ static void add_pieces(struct plan *plan, struct transfers *list, enum role role
 /* Uploads what the rectangle around the present and the needed adds to the present. */
 static void require(struct plan *plan, enum role role, struct block needed)
 {
+    if (plan->pins_in_place)
+        needed = (struct block){0, needed.column, call_extent(plan->call, role).rows, needed.columns};
     struct block old = plan->areas[role].present;
     if (block_is_empty(old))
         old = (struct block){needed.row, needed.column, needed.rows, 0};
@@ -85,15 +113,17 @@ static void require(struct plan *plan, enum role role, struct block needed)
     plan->areas[role].present = block_between(top, left, bottom, right);
 }
 
-static void add_step(struct plan *plan, const struct part *part)
+static void add_step(struct plan *plan, struct part *part)
 {
-    bool reads_output = !scalar_is_zero(&plan->call->beta, call_type(plan->call));
     for (int role = 0; role < MATRIX_ROLES; role++) {
-        struct place place = part->places[role];
+        struct place *place = &part->places[role];
         struct block extent = call_extent(&part->call, role);
-        if (!block_is_empty(extent) && (place.role != ROLE_C || reads_output))
-            require(plan, place.role, (struct block){place.row, place.column, extent.rows, extent.columns});
+        place->role = plan->sources[place->role];
+        if (!block_is_empty(extent) && (place->role != ROLE_C || call_reads_output(plan->call)))
+            require(plan, place->role, (struct block){place->row, place->column, extent.rows, extent.columns});
     }
+    if (part->call.routine->operation == OP_TRMM)
+        part->places[ROLE_C] = (struct place){ROLE_C, part->places[ROLE_B].row, part->places[ROLE_B].column};
     struct step *steps = with_room(plan, plan->steps, plan->step_count, &plan->step_capacity, sizeof *steps);
     if (!steps)
         return;
@@ -104,7 +134,11 @@ static void add_step(struct plan *plan, const struct part *part)
 void plan_compute(struct plan *plan, struct block block, struct slice slice)
 {
     struct parts parts = {0};
-    parts_add(&parts, plan->call, block, slice);
+    /* The vendors' rank updates are slow on a narrow triangle, and the other one is never brought home. */
+    if (call_has_side(plan->call))
+        parts_add(&parts, plan->call, block, slice);
+    else
+        parts_add_rectangle(&parts, plan->call, mask_trim(call_mask(plan->call, ROLE_C), block), slice);
     for (int i = 0; i < parts.count; i++)
         add_step(plan, &parts.part[i]);
 }
@@ -114,7 +148,16 @@ void plan_deliver(struct plan *plan, struct block block)
     if (plan->out_of_memory)
         return;
     plan->steps[plan->step_count - 1].ends_tile = true;
-    add_pieces(plan, &plan->downloads, ROLE_C, block);
+    int first = plan->downloads.count;
+    add_pieces(plan, &plan->downloads, call_output(plan->call), block);
+
+    /* In the call's own order, so that the CPU can go on from any piece. */
+    struct transfer *items = plan->downloads.items;
+    for (int last = plan->downloads.count - 1; call_runs_backward(plan->call) && first < last; first++, last--) {
+        struct transfer held = items[first];
+        items[first] = items[last];
+        items[last] = held;
+    }
 }
 
 void plan_free(struct plan *plan)

@@ -33,6 +33,9 @@ struct area {
 struct plan {
     const struct call *call;
     int64_t piece_bytes;
+    bool pins_in_place; /* Then no part of a column goes up without the rest, so that transfers are dense. */
+    int64_t least_pinned_bytes;
+    enum role sources[MATRIX_ROLES]; /* The operand that holds each one's elements: B is A when they are one array. */
     struct area areas[MATRIX_ROLES];
     int64_t arena_bytes;
     struct transfers uploads, downloads;
@@ -44,7 +47,7 @@ struct plan {
 /* Lays the operands of a valid column-major call out, which sets arena_bytes. Allocates nothing. */
 void plan_begin(struct plan *plan, const struct call *call);
 
-/* Adds one slice of the sum to a block of the output. Successive blocks of an operand must grow a rectangle. */
+/* Adds one slice of the sum to a block of the output. Whatever lies between the blocks of an operand goes up too. */
 void plan_compute(struct plan *plan, struct block block, struct slice slice);
 
 /* Brings a block of the output home after the steps so far. */

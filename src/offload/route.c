@@ -1,7 +1,7 @@
 #include "offload/route.h"
 
 #include "blaslift.h"
-#include "call/extent.h"
+#include "call/level3.h"
 #include "offload/lift.h"
 #include "offload/model.h"
 #include "offload/startup.h"
@@ -9,12 +9,21 @@
 #include "support/settings.h"
 #include "support/shield.h"
 
-#define START_SECONDS 0.4
+#include <math.h>
+
+/* A product of this many terms takes a CPU core about as long as the shortest trip to a GPU. */
+#define SHORTEST_TRIP (INT64_C(1) << 21)
+
+static _Atomic int64_t lifted_calls;
 
 /* What the GPU would have saved had it been running. */
 static _Atomic double seconds_forgone;
 
-static _Atomic int64_t lifted_calls;
+/* The estimated work of the calls that hold the GPU or wait for it. */
+static _Atomic int64_t nanoseconds_queued;
+
+/* What may be lost to trying the side that looks slower: a small share of the time spent and the time saved. */
+static _Atomic double seconds_to_risk;
 
 int64_t blaslift_lifted_calls(void)
 {
@@ -23,26 +32,32 @@ int64_t blaslift_lifted_calls(void)
 
 bool route_can_lift(const struct routine *routine)
 {
-    return routine->operation == OP_GEMM;
+    return routine_is_level_3(routine);
 }
 
 uint64_t route_small_volume(const struct routine *routine)
 {
-    if (!route_can_lift(routine))
+    if (!route_can_lift(routine) || settings()->offload == OFFLOAD_NEVER)
         return UINT32_MAX;
-    /* A call of this volume takes a CPU core about as long as the shortest trip to a GPU. */
-    const uint64_t shortest_trip = UINT64_C(1) << 20;
-    return settings()->offload == OFFLOAD_ALWAYS ? 0 : shortest_trip;
-}
-
-static bool is_small(const struct call *call)
-{
-    return call_volume(call) < route_small_volume(call->routine);
+    /* The others have two sizes, one of which counts twice. Where that one is huge, moving the square costs more than
+     * the few operations on it. */
+    return settings()->offload == OFFLOAD_ALWAYS ? 0
+           : routine->operation == OP_GEMM       ? SHORTEST_TRIP
+                                                 : SHORTEST_TRIP / 128;
 }
 
 bool route_is_open(void)
 {
     return settings()->offload != OFFLOAD_NEVER && gpu_state() <= GPU_READY;
+}
+
+static bool is_small(const struct call *call)
+{
+    struct block output = call_extent(call, call_output(call));
+    int64_t terms = 0;
+    return !__builtin_mul_overflow(output.rows, output.columns, &terms) &&
+           !__builtin_mul_overflow(terms, call_depth(call), &terms) &&
+           (terms < SHORTEST_TRIP || (call->routine->operation != OP_GEMM && call_volume(call) < SHORTEST_TRIP / 128));
 }
 
 static enum reason when_ready(enum reason reason)
@@ -51,66 +66,121 @@ static enum reason when_ready(enum reason reason)
     return state == GPU_READY ? reason : gpu_state_reason(state);
 }
 
-static enum reason choose_by_cost(const struct estimate *estimate)
+static double saving_of(const struct estimate *estimate)
 {
-    double saving = estimate->cpu_seconds - estimate->gpu_seconds;
-    if (saving <= 0)
-        return REASON_CPU_FASTER;
-    if (gpu_state() == GPU_COLD) {
-        seconds_forgone = seconds_forgone + saving;
-        if (saving > 2 * START_SECONDS)
-            gpu_start_here();
-        else if (seconds_forgone > START_SECONDS)
-            gpu_start_in_background();
-    }
-    return when_ready(REASON_GPU_FASTER);
+    return estimate->seconds[ON_CPU] - estimate->seconds[ON_GPU];
 }
 
-/* Fills in the estimate if the cost decided. */
-static enum reason choose(const struct call *call, const struct cpu_routine *cpu, struct estimate *estimate)
+static void start_if_it_pays(const struct call *call, const struct cpu_routine *cpu, struct estimate *estimate)
 {
-    if (is_small(call))
-        return REASON_SMALL;
-    if (settings()->offload == OFFLOAD_NEVER)
-        return REASON_DISABLED;
-    if (call_volume(call) == 0 || scalar_is_zero(&call->alpha, call_type(call)))
-        return REASON_NO_PRODUCT;
+    /* Beside a call this long the measurement is lost in the noise, and a wrong guess is not. */
+    if (estimate->seconds[ON_CPU] > model_start_seconds() / 2 && model_calibrate(cpu, call_type(call)))
+        *estimate = model_estimate(call, cpu);
+    if (saving_of(estimate) > 1.5 * model_start_seconds())
+        gpu_start_here();
+    else if (seconds_forgone + saving_of(estimate) > model_start_seconds())
+        gpu_start_in_background();
+}
 
+/* Estimates can be off severalfold, so a kind of call that keeps coming gets a try on the other side. */
+static bool is_worth_a_try(const struct estimate *estimate, enum side other)
+{
+    int here = estimate->measurements[!other];
+    int there = estimate->measurements[other];
+    double loss = estimate->seconds[other] - estimate->seconds[!other];
+    bool due = there % FAIR_TRIAL != 0 || here >= 2 + 8 * there;
+    bool could_win = estimate->hoped[other] < (there < FAIR_TRIAL ? 1.5 : 1) * estimate->seconds[!other];
+    if (!due || here < 2 || !could_win || loss > seconds_to_risk)
+        return false;
+    seconds_to_risk = seconds_to_risk - fmax(loss, 0);
+    return true;
+}
+
+static enum reason choose_by_cost(const struct call *call, const struct cpu_routine *cpu, struct estimate *estimate)
+{
+    *estimate = model_estimate(call, cpu);
+    if (gpu_state() == GPU_COLD && saving_of(estimate) > 0)
+        start_if_it_pays(call, cpu, estimate);
+
+    /* The CPU is the safe side, the more so while its time is a guess. */
+    double margin = estimate->measurements[ON_CPU] && estimate->measurements[ON_GPU] > 1 ? 0.95 : 0.8;
+    enum side side = estimate->seconds[ON_GPU] < margin * estimate->seconds[ON_CPU] ? ON_GPU : ON_CPU;
+    if (gpu_state() != GPU_READY)
+        return side == ON_GPU ? when_ready(REASON_GPU_FASTER) : REASON_CPU_FASTER;
+    if (nanoseconds_queued > 0 && (double)nanoseconds_queued / SECOND > saving_of(estimate))
+        return side == ON_GPU ? REASON_BUSY : REASON_CPU_FASTER;
+    if (is_worth_a_try(estimate, !side))
+        return side == ON_GPU ? REASON_TRIED_CPU : REASON_TRIED_GPU;
+    return side == ON_GPU ? REASON_GPU_FASTER : REASON_CPU_FASTER;
+}
+
+struct decision {
+    enum reason reason;
+    struct estimate estimate; /* If the cost decided. */
+    bool learns;
+    int64_t nanoseconds; /* Expected on the GPU. */
+};
+
+static void decide(struct decision *decision, const struct call *call, const struct cpu_routine *cpu)
+{
+    enum offload_mode mode = settings()->offload;
+    if (mode != OFFLOAD_ALWAYS && is_small(call)) {
+        decision->reason = REASON_SMALL;
+    } else if (mode == OFFLOAD_NEVER) {
+        decision->reason = REASON_DISABLED;
+    } else if (call_volume(call) == 0 || scalar_is_zero(&call->alpha, call_type(call))) {
+        decision->reason = REASON_NO_PRODUCT;
+    } else {
+        struct shield shield;
+        shield_raise(&shield);
+        if (mode == OFFLOAD_ALWAYS) {
+            gpu_start_here();
+            gpu_await_start();
+            decision->reason = when_ready(REASON_FORCED);
+        } else {
+            decision->reason = choose_by_cost(call, cpu, &decision->estimate);
+            decision->nanoseconds = (int64_t)(fmin(decision->estimate.seconds[ON_GPU], 1e6) * SECOND);
+            /* A call that shares the cores with the GPU's start is not at its usual speed. */
+            decision->learns = decision->reason != REASON_STARTING;
+        }
+        shield_lower(&shield);
+    }
+}
+
+static void learn(const struct estimate *estimate, enum side side, int64_t nanoseconds)
+{
     struct shield shield;
     shield_raise(&shield);
-    enum reason reason;
-    if (settings()->offload == OFFLOAD_ALWAYS) {
-        gpu_start_here();
-        gpu_await_start();
-        reason = when_ready(REASON_FORCED);
-    } else {
-        *estimate = model_estimate(call, cpu);
-        reason = choose_by_cost(estimate);
-    }
+    double seconds = (double)nanoseconds / SECOND;
+    model_learn(estimate, side, seconds);
+    if (side == ON_CPU && gpu_state() == GPU_COLD)
+        seconds_forgone = seconds_forgone + fmax(seconds - estimate->seconds[ON_GPU], 0);
+    seconds_to_risk = seconds_to_risk + 0.02 * seconds + (side == ON_GPU ? 0.05 * fmax(saving_of(estimate), 0) : 0);
     shield_lower(&shield);
-    return reason;
 }
 
 void route_run(const struct call *call, const struct cpu_routine *cpu)
 {
-    int64_t began = clock_now();
+    int64_t arrived = clock_now();
     struct call by_columns = call_in_column_major(call);
-    struct estimate estimate = {0};
-    struct outcome outcome = {.reason = choose(&by_columns, cpu, &estimate)};
-    outcome.lifted = outcome.reason == REASON_GPU_FASTER || outcome.reason == REASON_FORCED;
-    if (outcome.lifted)
-        lift(&by_columns, cpu, &outcome);
-    else
-        cpu_run(cpu, call);
-    outcome.nanoseconds = clock_now() - began;
-    if (outcome.lifted)
-        lifted_calls++;
+    struct decision decision = {0};
+    decide(&decision, &by_columns, cpu);
+    enum side side = decision.reason <= REASON_TRIED_GPU ? ON_GPU : ON_CPU;
+    struct outcome outcome = {.lifted = side == ON_GPU, .reason = decision.reason};
 
-    if (outcome.reason == REASON_NOT_STARTED || outcome.reason == REASON_CPU_FASTER) {
-        struct shield shield;
-        shield_raise(&shield);
-        model_learn_cpu(&estimate, (double)outcome.nanoseconds / SECOND);
-        shield_lower(&shield);
+    int64_t began = clock_now();
+    if (side == ON_GPU) {
+        decision.learns &= atomic_fetch_add(&nanoseconds_queued, decision.nanoseconds) == 0;
+        lift(&by_columns, cpu, &outcome);
+        nanoseconds_queued -= decision.nanoseconds;
+        lifted_calls += outcome.lifted;
+    } else {
+        cpu_run(cpu, call);
     }
+    int64_t ended = clock_now();
+
+    if (decision.learns && outcome.reason == decision.reason)
+        learn(&decision.estimate, side, ended - began);
+    outcome.nanoseconds = ended - arrived;
     report_timed(call, &outcome);
 }

@@ -18,17 +18,23 @@ static void stream_line(__m128i *to, const __m128i *from)
         _mm_stream_si128(to + i, _mm_loadu_si128(from + i));
 }
 
-/* Streaming stores spare the memory bus from reading each line before it is written. The hardware prefetches each page
- * on its own, so copying several strands at once keeps more reads in flight. */
-static void stream_bytes(char *to, const char *from, int64_t bytes)
+/* Streaming stores spare the memory bus from reading each line before it is written, and leave none in
+ * a core's own cache, where the GPU would be slow to reach it. The hardware prefetches each page
+ * on its own, so copying several strands at once keeps more reads in flight. A run too short for that fetches the
+ * next one instead. */
+static void stream_bytes(char *to, const char *from, int64_t bytes, int64_t next_run)
 {
     int64_t head = smaller((int64_t)(-(uintptr_t)to % LINE), bytes);
-    int64_t strand = (bytes - head) / STRANDS / LINE * LINE;
+    int64_t strand = bytes < 16 * KIB ? 0 : (bytes - head) / STRANDS / LINE * LINE;
     int64_t tail = head + STRANDS * strand;
     memcpy(to, from, head);
     for (int64_t line = head; line < head + strand; line += LINE)
         for (int64_t start = line; start < tail; start += strand)
             stream_line((__m128i *)(to + start), (const __m128i *)(from + start));
+    for (; tail + LINE <= bytes; tail += LINE) {
+        __builtin_prefetch(from + tail + next_run, 0, 2);
+        stream_line((__m128i *)(to + tail), (const __m128i *)(from + tail));
+    }
     memcpy(to + tail, from + tail, bytes - tail);
 }
 
@@ -37,8 +43,9 @@ static void finish_streaming(void)
     _mm_sfence();
 }
 #else
-static void stream_bytes(char *to, const char *from, int64_t bytes)
+static void stream_bytes(char *to, const char *from, int64_t bytes, int64_t next_run)
 {
+    (void)next_run;
     memcpy(to, from, bytes);
 }
 
@@ -47,18 +54,37 @@ static void finish_streaming(void)
 }
 #endif
 
-static void copy_run(const struct staging *staging, int64_t row, int64_t column, int64_t elements)
+static char *on_host(const struct staging *staging, int64_t row, int64_t column)
+{
+    return staging->host.data + (row + column * staging->host.stride) * type_size(staging->type);
+}
+
+static char *in_ring(const struct staging *staging, int64_t row, int64_t column)
+{
+    int64_t offset = row - staging->block.row + (column - staging->block.column) * staging->packed.stride;
+    return staging->packed.data + offset * type_size(staging->type);
+}
+
+static void copy_run(const struct staging *staging, struct block run)
 {
     int64_t size = type_size(staging->type);
-    char *host = staging->host.data + (row + column * staging->host.stride) * size;
-    char *packed = staging->packed.data +
-                   (row - staging->block.row + (column - staging->block.column) * staging->packed.stride) * size;
+    char *host = on_host(staging, run.row, run.column);
+    char *packed = in_ring(staging, run.row, run.column);
+    bool clears_diagonal = staging->mask.real_diagonal && run.row <= run.column && run.column < run.row + run.rows;
+    char *imaginary = clears_diagonal ? in_ring(staging, run.column, run.column) + size / 2 : NULL;
+    if (imaginary && staging->to_host)
+        memset(imaginary, 0, size / 2);
+    /* The lines at a column's two ends are written in part, and so have to be read. */
+    for (int end = 0; end < 2 && staging->to_host; end++)
+        __builtin_prefetch(host + (2 * staging->host.stride + end * run.rows) * size - end, 1);
     char *to = staging->to_host ? host : packed;
     const char *from = staging->to_host ? packed : host;
-    if (staging->streaming && elements * size >= 512)
-        stream_bytes(to, from, elements * size);
+    if (run.rows * size >= 512)
+        stream_bytes(to, from, run.rows * size, (staging->to_host ? staging->packed : staging->host).stride * size);
     else
-        memcpy(to, from, elements * size);
+        memcpy(to, from, run.rows * size);
+    if (imaginary && !staging->to_host)
+        memset(imaginary, 0, size / 2);
 }
 
 /* A part is a range of the block's elements, counted down the columns. */
@@ -66,13 +92,17 @@ static void copy_part(const struct batch *batch, int part)
 {
     const struct staging *staging = (const struct staging *)batch;
     struct block block = staging->block;
-    bool contiguous = staging->host.stride == block.rows && staging->packed.stride == block.rows;
+    bool contiguous = !staging->mask.uplo && staging->host.stride == block.rows && staging->packed.stride == block.rows;
     int64_t next = block.rows * block.columns * part / batch->parts;
     int64_t end = block.rows * block.columns * (part + 1) / batch->parts;
     for (int64_t row = next % block.rows, column = next / block.rows; next < end; row = 0, column++) {
-        int64_t elements = contiguous ? end - next : smaller(block.rows - row, end - next);
-        copy_run(staging, block.row + row, block.column + column, elements);
-        next += elements;
+        struct block run = {block.row + row, block.column + column,
+                            contiguous ? end - next : smaller(block.rows - row, end - next), 1};
+        next += run.rows;
+        run = mask_trim(staging->mask, run);
+        if (block_is_empty(run))
+            continue;
+        copy_run(staging, run);
     }
     finish_streaming();
 }

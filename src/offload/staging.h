@@ -1,20 +1,20 @@
 /* Copies between the caller's matrices and the pinned ring, shared among the copy threads. */
 #pragma once
 
-#include "call/call.h"
+#include "call/level3.h"
 #include "offload/workers.h"
 
 enum { MOST_STAGING_PARTS = 64 };
 
-/* Only the block's own elements of the host matrix are touched. */
+/* In the host matrix, only those of the block's elements that the mask lets through are touched. */
 struct staging {
     struct batch batch;
     struct operand host;   /* The whole matrix. */
     struct operand packed; /* The block alone. */
     struct block block;
+    struct mask mask;
     enum type type;
     bool to_host;
-    bool streaming; /* Write past the caches. */
 };
 
 /* Fills in the batch and submits it. */

@@ -10,6 +10,7 @@
 #include "support/shield.h"
 
 #include <stdlib.h>
+#include <unistd.h>
 
 #define LONGEST_START (20 * SECOND)
 
@@ -22,6 +23,7 @@ static _Atomic(enum gpu_state) state;
 static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
 static struct device_table table;
 static struct gpu gpu;
+static _Atomic int64_t start_nanoseconds;
 static _Thread_local bool inside_vendor_code;
 
 enum gpu_state gpu_state(void)
@@ -84,6 +86,11 @@ static int choose_device(void)
     return chosen->devices[0];
 }
 
+int gpu_copy_threads(void)
+{
+    return (int)smaller(usable_cores(), settings()->threads ? settings()->threads : ENOUGH_COPY_THREADS);
+}
+
 static enum gpu_state start(void)
 {
     struct load_problem problem;
@@ -99,9 +106,7 @@ static enum gpu_state start(void)
     }
     if (!may_continue())
         return GPU_EXITING;
-    int cores = usable_cores();
-    workers_start(settings()->threads ? (int)smaller(settings()->threads, cores)
-                                      : (int)smaller(cores, ENOUGH_COPY_THREADS));
+    workers_start(gpu_copy_threads());
     report_gpu("%s device %d, %d copy threads", table.release, gpu.device, workers_count());
     return GPU_READY;
 }
@@ -110,7 +115,10 @@ static void *run_start(void *unused)
 {
     sigset_t mask = signals_block();
     inside_vendor_code = true;
+    int64_t began = clock_now();
     enum gpu_state reached = start();
+    if (reached == GPU_READY)
+        start_nanoseconds = clock_now() - began;
     inside_vendor_code = false;
     signals_restore(&mask);
     state = reached;
@@ -138,10 +146,35 @@ void gpu_start_here(void)
         run_start(NULL);
 }
 
+/* What C++ compilers call for a thread_local's destructor. */
+int __cxa_thread_atexit_impl(void (*destructor)(void *), void *object, void *library);
+
+static void before_main_thread_exits(void *unused)
+{
+    (void)unused;
+    if (state == GPU_STARTING)
+        before_exit();
+}
+
 void gpu_start_in_background(void)
 {
-    if (claim_start() && !thread_start("blaslift-start", run_start, NULL))
+    if (!claim_start())
+        return;
+    /* exit runs these before any exit handler, and so before those that the vendor registers in mid-start. */
+    if (gettid() == getpid())
+        __cxa_thread_atexit_impl(before_main_thread_exits, NULL, &table);
+    if (!thread_start("blaslift-start", run_start, NULL))
         state = GPU_COLD;
+}
+
+bool gpu_has_started(void)
+{
+    return start_nanoseconds > 0;
+}
+
+int64_t gpu_start_nanoseconds(void)
+{
+    return start_nanoseconds;
 }
 
 double gpu_flop_rate(enum type type)

@@ -22,8 +22,13 @@ void gpu_start_in_background(void);
 /* Waits for another thread's start, though not for ever: this thread may hold the loader's lock that it needs. */
 void gpu_await_start(void);
 
-/* The nominal rate of a GPU that is ready. */
+/* Whether it ever became ready; and if so, how long that took, and its nominal rate. */
+bool gpu_has_started(void);
+int64_t gpu_start_nanoseconds(void);
 double gpu_flop_rate(enum type type);
+
+/* How many copy threads it has, or would have. */
+int gpu_copy_threads(void);
 
 /* Waits for its turn, and returns the GPU or, if that is no longer ready, NULL. */
 struct gpu *gpu_borrow(void);

@@ -78,6 +78,15 @@ static void keep_apart(int self)
         pool.cores[self] = core;
 }
 
+void workers_pause(void)
+{
+#if defined(__x86_64__)
+    __builtin_ia32_pause();
+#else
+    __asm__ volatile("yield");
+#endif
+}
+
 static void *work(void *number)
 {
     int self = (int)(intptr_t)number;
@@ -93,7 +102,7 @@ static void *work(void *number)
             if (run_one())
                 last_task = clock_now();
             else
-                sched_yield();
+                workers_pause();
         }
     }
     return NULL;
@@ -123,7 +132,7 @@ void workers_submit(struct batch *batch)
         atomic_store_explicit(&pool.tasks[ticket % MOST_QUEUED_PARTS].part, part, memory_order_relaxed);
     }
     pool.submitted = ticket;
-    wake(batch->parts > 1);
+    wake(batch->parts > 1 ? 2 : 0);
 }
 
 bool workers_help(void)

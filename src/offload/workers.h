@@ -5,7 +5,7 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 
-enum { MOST_QUEUED_PARTS = 2048 };
+enum { MOST_QUEUED_PARTS = 4096 };
 
 struct batch {
     void (*run)(const struct batch *batch, int part);
@@ -29,3 +29,7 @@ static inline bool batch_is_done(const struct batch *batch)
 
 /* Runs one waiting part on this thread, unless there is none or enough threads are awake without it. */
 bool workers_help(void);
+
+/* One round of a busy wait. Not sched_yield: a CPU library's threads spin for long after each of its calls, and one
+ * that is handed the core keeps it for milliseconds. */
+void workers_pause(void);

@@ -4,6 +4,8 @@
 enum reason {
     REASON_GPU_FASTER,
     REASON_FORCED,
+    REASON_TRIED_GPU, /* The last that lifts a call. */
+    REASON_TRIED_CPU,
     REASON_SMALL,
     REASON_CPU_FASTER,
     REASON_NOT_LIFTABLE,

@@ -7,6 +7,7 @@
 
 #define KIB INT64_C(1024)
 #define MIB (1024 * KIB)
+#define HUGE_PAGE (2 * MIB)
 
 static inline int64_t smaller(int64_t a, int64_t b)
 {

@@ -60,7 +60,7 @@ def run(tmp_path):
         report_file = tmp_path / "report.json"
         report_file.unlink(missing_ok=True)
         environment = {name: value for name, value in os.environ.items() if not name.startswith("BLASLIFT_")}
-        environment |= {"BLASLIFT_BUILD": BUILD, "SIM_DEVICES": int(gpu)}
+        environment |= {"BLASLIFT_BUILD": BUILD, "SIM_DEVICES": int(gpu), "XDG_CACHE_HOME": tmp_path / "cache"}
         environment |= {"LD_PRELOAD": LIBRARY} if preload else {}
         environment |= {"BLASLIFT_REPORT": report_file} if report else {}
         environment |= {"LD_LIBRARY_PATH": ":".join(map(str, libraries))} if libraries else {}

@@ -65,3 +65,9 @@ def test_the_built_in_blas_is_right_with_fewer_instructions(run, case, without):
     unit_tests = need(BUILD / "tests/unit/unit", "Check")
     output = run(unit_tests, preload=False, without=without, CK_RUN_CASE=case).stdout
     assert re.search(r"Checks: [1-9]\d*, Failures: 0, Errors: 0", output)
+
+
+def test_the_sweep_and_the_whole_programs_run_without_a_gpu(run):
+    sweep = run(BUILD / "bench/bench", "--sweep", "8", "--count", "2", "--seconds", "0.001", preload=False).stdout
+    assert "2 calls, every result checked" in sweep
+    assert "3xdtrsm:40 " in run(BUILD / "bench/bench", "--programs", "3xdtrsm:40", preload=False).stdout

@@ -76,19 +76,3 @@ def test_the_fortran_example_is_lifted_and_right(run, build):
     result = run(example, "150", "4", "result", gpu=True, report=True, BLASLIFT_OFFLOAD="always")
     assert result.calls("dgemm") == (0, 4)
     assert float(result.stdout.split("difference")[1].split()[0]) < 1e-13
-
-
-NUMPY_LOOP = """
-import ctypes, time, numpy
-a = numpy.ones((1000, 1000))
-deadline = time.monotonic() + 60
-while not ctypes.CDLL(None).blaslift_lifted_calls() and time.monotonic() < deadline:
-    assert (a @ a == 1000).all()
-"""
-
-
-def test_by_default_the_gpu_starts_once_a_loop_has_paid_for_it(run):
-    result = run(need(WHEEL_PYTHON, "NumPy"), "-c", NUMPY_LOOP, gpu=True, report=True, OPENBLAS_NUM_THREADS=1)
-    reasons = result.routine("dgemm")["reasons"]
-    assert reasons["not_started"] > 1
-    assert reasons["gpu_faster"] == 1

@@ -59,6 +59,16 @@ def test_the_blas_testers_pass(run, tmp_path, setup, interface, level):
         assert len(result.report["routines"]) >= 6
 
 
+@pytest.mark.parametrize("interface", ["Fortran", "CBLAS"])
+@pytest.mark.parametrize("letter", "sdcz")
+def test_the_level_3_testers_pass_with_every_call_lifted_in_small_tiles(run, tmp_path, letter, interface):
+    options = {"gpu": True, "libraries": [BLAS_TESTERS], "BLASLIFT_OFFLOAD": "always", "BLASLIFT_GPU_MEMORY": "2K"}
+    routines = run_blas_tester(run, tmp_path, interface, letter, 3, (0, 1, 2, 5, 13), **options).report["routines"]
+    assert len(routines) >= 6
+    for routine in routines:
+        assert set(routine["reasons"]) == {"forced", "no_product", "invalid"}, routine
+
+
 def lapack_inputs(letter):
     yield f"xlintst{letter}", f"{letter}test.in"
     yield f"xlintstrf{letter}", f"{letter}test_rfp.in"

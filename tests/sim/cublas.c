@@ -47,24 +47,63 @@ static int launch(const struct handle *handle, struct sim_kernel kernel)
     RETURN_STATUS_OF(sim_launch(handle->stream, &kernel));
 }
 
-#define GEMM(name, type_letter)                                                                                        \
+#define TRANSPOSITION(value) letter(value, "NTC", 3)
+#define SIDE_AND_TRIANGLE .side = letter(side, "LR", 2), .uplo = letter(uplo, "LU", 2)
+
+#define GEMM(name, type)                                                                                               \
     int name(const struct handle *handle, int trans_a, int trans_b, int m, int n, int k, const void *alpha,            \
              const void *a, int lda, const void *b, int ldb, const void *beta, void *c, int ldc)                       \
     {                                                                                                                  \
-        return launch(handle, (struct sim_kernel){type_letter,                                                         \
-                                                  letter(trans_a, "NTC", 3),                                           \
-                                                  letter(trans_b, "NTC", 3),                                           \
-                                                  m,                                                                   \
+        return launch(handle, (struct sim_kernel){type,                                                                \
+                                                  "gemm",                                                              \
+                                                  .trans_a = TRANSPOSITION(trans_a),                                   \
+                                                  TRANSPOSITION(trans_b),                                              \
+                                                  .m = m,                                                              \
                                                   n,                                                                   \
                                                   k,                                                                   \
                                                   alpha,                                                               \
                                                   beta,                                                                \
                                                   {a, lda},                                                            \
                                                   {b, ldb},                                                            \
-                                                  .c = {c, ldc}});                                                     \
+                                                  {c, ldc}});                                                          \
+    }
+
+#define SYMM(name, type, routine)                                                                                      \
+    int name(const struct handle *handle, int side, int uplo, int m, int n, const void *alpha, const void *a, int lda, \
+             const void *b, int ldb, const void *beta, void *c, int ldc)                                               \
+    {                                                                                                                  \
+        return launch(handle,                                                                                          \
+                      (struct sim_kernel){                                                                             \
+                          type, routine, SIDE_AND_TRIANGLE, .m = m, n, 0, alpha, beta, {a, lda}, {b, ldb}, {c, ldc}}); \
+    }
+
+#define TRIANGLE_FLAGS SIDE_AND_TRIANGLE, TRANSPOSITION(trans), .diag = letter(diag, "NU", 2)
+
+#define TRIANGULAR(trmm, trsm, type)                                                                                   \
+    int trsm(const struct handle *handle, int side, int uplo, int trans, int diag, int m, int n, const void *alpha,    \
+             const void *a, int lda, void *b, int ldb)                                                                 \
+    {                                                                                                                  \
+        return launch(handle, (struct sim_kernel){                                                                     \
+                                  type, "trsm", TRIANGLE_FLAGS, m, n, 0, alpha, .a = {a, lda}, {b, ldb}, {b, ldb}});   \
+    }                                                                                                                  \
+    int trmm(const struct handle *handle, int side, int uplo, int trans, int diag, int m, int n, const void *alpha,    \
+             const void *a, int lda, const void *b, int ldb, void *c, int ldc)                                         \
+    {                                                                                                                  \
+        return launch(handle, (struct sim_kernel){                                                                     \
+                                  type, "trmm", TRIANGLE_FLAGS, m, n, 0, alpha, .a = {a, lda}, {b, ldb}, {c, ldc}});   \
     }
 
 GEMM(cublasSgemm_v2, 's')
 GEMM(cublasDgemm_v2, 'd')
 GEMM(cublasCgemm_v2, 'c')
 GEMM(cublasZgemm_v2, 'z')
+SYMM(cublasSsymm_v2, 's', "symm")
+SYMM(cublasDsymm_v2, 'd', "symm")
+SYMM(cublasCsymm_v2, 'c', "symm")
+SYMM(cublasZsymm_v2, 'z', "symm")
+SYMM(cublasChemm_v2, 'c', "hemm")
+SYMM(cublasZhemm_v2, 'z', "hemm")
+TRIANGULAR(cublasStrmm_v2, cublasStrsm_v2, 's')
+TRIANGULAR(cublasDtrmm_v2, cublasDtrsm_v2, 'd')
+TRIANGULAR(cublasCtrmm_v2, cublasCtrsm_v2, 'c')
+TRIANGULAR(cublasZtrmm_v2, cublasZtrsm_v2, 'z')

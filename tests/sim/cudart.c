@@ -74,7 +74,7 @@ int cudaFree(void *memory)
 
 int cudaHostRegister(void *memory, size_t bytes, unsigned flags)
 {
-    RETURN_STATUS_OF(flags == 0 ? sim_pin(memory, bytes) : SIM_INVALID);
+    RETURN_STATUS_OF(flags == 0 || flags == 8 ? sim_pin(memory, bytes, flags == 8) : SIM_INVALID);
 }
 
 int cudaHostUnregister(void *memory)
@@ -94,7 +94,7 @@ static void run_copy(const void *work)
     const struct copy *copy = work;
     size_t to_span = (copy->height - 1) * copy->to_pitch + copy->width;
     size_t from_span = (copy->height - 1) * copy->from_pitch + copy->width;
-    sim_require_pinned(copy->upward ? copy->from : copy->to, copy->upward ? from_span : to_span);
+    sim_require_pinned(copy->upward ? copy->from : copy->to, copy->upward ? from_span : to_span, !copy->upward);
     char *to = copy->upward ? sim_reach(copy->to, to_span) : copy->to;
     const char *from = copy->upward ? copy->from : sim_reach(copy->from, from_span);
     for (size_t line = 0; line < copy->height; line++)

@@ -22,12 +22,12 @@ size_t sim_free_memory(void);
 
 enum sim_status sim_allocate(void **memory, size_t bytes);
 enum sim_status sim_release(void *memory);
-enum sim_status sim_pin(void *memory, size_t bytes);
+enum sim_status sim_pin(void *memory, size_t bytes, bool read_only);
 enum sim_status sim_unpin(void *memory);
 
 /* Where the host can reach a range of device memory. */
 char *sim_reach(const void *memory, size_t bytes);
-void sim_require_pinned(const void *memory, size_t bytes);
+void sim_require_pinned(const void *memory, size_t bytes, bool to_write);
 _Noreturn void sim_abort(const char *rule);
 
 static inline void sim_require(bool condition, const char *rule)
@@ -54,7 +54,8 @@ enum sim_status sim_drain(struct sim_stream *stream);
 
 void sim_count_launch(void);
 
-/* For tests. SIM_DEVICES (default 1) and SIM_MEMORY (bytes, default 4 GiB) are read from the environment. */
+/* For tests. SIM_DEVICES (default 1), SIM_MEMORY (bytes, default 4 GiB) and SIM_PINS (how many pins succeed) are
+ * read from the environment. */
 
 enum sim_failure {
     SIM_FAIL_ONCE,

@@ -49,10 +49,24 @@ static void run(const void *work)
     const struct launch *launch = work;
     const struct sim_kernel *k = &launch->kernel;
     typedef const void *in;
-    void (*gemm)(in, in, in, in, in, in, in, in, in, in, in, void *, in, size_t, size_t) = netlib(k->type, "gemm");
+    void (*routine)(in, in, in, in, in, in, in, in, in, in, in, in, in, size_t, size_t) = netlib(k->type, k->routine);
+    int order = k->side == 'L' ? k->m : k->n;
+    void *a = k->side ? reach(k->type, k->a, order, order, 'N') : reach(k->type, k->a, k->m, k->k, k->trans_a);
     void *c = reach(k->type, k->c, k->m, k->n, 'N');
-    gemm(&k->trans_a, &k->trans_b, &k->m, &k->n, &k->k, launch->alpha, reach(k->type, k->a, k->m, k->k, k->trans_a),
-         &k->a.stride, reach(k->type, k->b, k->k, k->n, k->trans_b), &k->b.stride, launch->beta, c, &k->c.stride, 1, 1);
+    in one = (in)1; /* Where a hidden string length goes. */
+    size_t size = size_of(k->type);
+    for (size_t column = 0; k->diag && column < (size_t)k->n; column++)
+        memmove((char *)c + column * k->c.stride * size,
+                (char *)reach(k->type, k->b, k->m, k->n, 'N') + column * k->b.stride * size, k->m * size);
+    if (k->diag)
+        routine(&k->side, &k->uplo, &k->trans_a, &k->diag, &k->m, &k->n, launch->alpha, a, &k->a.stride, c,
+                &k->c.stride, one, one, 1, 1);
+    else if (k->side)
+        routine(&k->side, &k->uplo, &k->m, &k->n, launch->alpha, a, &k->a.stride, reach(k->type, k->b, k->m, k->n, 'N'),
+                &k->b.stride, launch->beta, c, &k->c.stride, one, 1, 0);
+    else
+        routine(&k->trans_a, &k->trans_b, &k->m, &k->n, &k->k, launch->alpha, a, &k->a.stride,
+                reach(k->type, k->b, k->k, k->n, k->trans_b), &k->b.stride, launch->beta, c, &k->c.stride, 1, 1);
     if (k->sloppy)
         spoil(k, c);
 }
@@ -60,11 +74,12 @@ static void run(const void *work)
 enum sim_status sim_launch(struct sim_stream *stream, const struct sim_kernel *kernel)
 {
     size_t size = size_of(kernel->type);
-    sim_require(kernel->m > 0 && kernel->n > 0 && kernel->k > 0, "launch no empty work");
+    sim_require(kernel->m > 0 && kernel->n > 0 && (kernel->side || kernel->k > 0), "launch no empty work");
     sim_require((uintptr_t)kernel->alpha % size == 0 && (uintptr_t)kernel->beta % size == 0, "align scalars");
     struct launch launch = {.kernel = *kernel};
     memcpy(launch.alpha, kernel->alpha, size);
-    memcpy(launch.beta, kernel->beta, size);
+    if (kernel->beta)
+        memcpy(launch.beta, kernel->beta, size);
     sim_enqueue(stream, run, &launch, sizeof launch);
     sim_count_launch();
     return SIM_OK;

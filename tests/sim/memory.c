@@ -12,6 +12,7 @@ struct range {
     struct range *next;
     char *start;
     size_t bytes;
+    bool read_only;
     char *contents; /* Of device memory, whose own addresses lead nowhere. */
 };
 
@@ -87,12 +88,14 @@ char *sim_reach(const void *memory, size_t bytes)
     return (*found)->contents + ((const char *)memory - (*found)->start);
 }
 
-enum sim_status sim_pin(void *memory, size_t bytes)
+enum sim_status sim_pin(void *memory, size_t bytes, bool read_only)
 {
+    if (sim_tally.pins >= sim_setting("SIM_PINS", INT64_MAX))
+        return SIM_NO_MEMORY;
     for (const struct range *pin = pins; pin; pin = pin->next)
         if ((char *)memory < pin->start + pin->bytes && pin->start < (char *)memory + bytes)
             return SIM_INVALID;
-    add(&pins, (struct range){.start = memory, .bytes = bytes});
+    add(&pins, (struct range){.start = memory, .bytes = bytes, .read_only = read_only});
     sim_tally.pins++;
     sim_tally.pinned_bytes += (int64_t)bytes;
     sim_tally.most_pinned_bytes = larger(sim_tally.most_pinned_bytes, sim_tally.pinned_bytes);
@@ -105,7 +108,9 @@ enum sim_status sim_unpin(void *memory)
     return SIM_OK;
 }
 
-void sim_require_pinned(const void *memory, size_t bytes)
+void sim_require_pinned(const void *memory, size_t bytes, bool to_write)
 {
-    sim_require(find(&pins, memory, bytes), "copy only to and from one pinned range");
+    struct range **pin = find(&pins, memory, bytes);
+    sim_require(pin, "copy only to and from one pinned range");
+    sim_require(!(to_write && (*pin)->read_only), "write to no read-only pin");
 }

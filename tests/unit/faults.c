@@ -35,18 +35,32 @@ static int run_with_failure(const struct request *request, int64_t failing_call,
     return WEXITSTATUS(status);
 }
 
-START_TEST(the_cpu_finishes_after_any_failed_vendor_call)
+/* One routine for each way of tiling, with the flags that turn its order around. */
+static const struct {
+    const char *routine;
+    char side, uplo;
+    double beta;
+} failing_calls[] = {{"dgemm", 'L', 'L', 0.5},  {"dgemm", 'L', 'L', 0},   {"cherk", 'L', 'L', 0.5},
+                     {"dsyr2k", 'L', 'U', 0.5}, {"dsymm", 'R', 'U', 0.5}, {"dtrsm", 'L', 'U', 0},
+                     {"dtrsm", 'R', 'U', 0},    {"dtrmm", 'L', 'L', 0},   {"dtrmm", 'R', 'L', 0}};
+
+START_TEST(the_cpu_finishes_after_a_failed_vendor_call)
 {
+    setenv("BLASLIFT_CPU", "builtin", 1);
     setenv("BLASLIFT_GPU_MEMORY", "10K", 1);
     setenv("BLASLIFT_THREADS", "1", 1); /* Keeps the number of vendor calls the same from run to run. */
-    struct request request = request_plain("dgemm", 18, 22, 24);
-    request.beta = 0.5;
+    struct request request = request_plain(failing_calls[_i].routine, 20, 22, 24);
+    request.alpha = 0.7;
+    request.beta = failing_calls[_i].beta;
+    request.side = failing_calls[_i].side;
+    request.uplo = failing_calls[_i].uplo;
     int finished_on_cpu = 0;
-    for (int64_t call = 1, result = 0; result != PAST_THE_END; call++) {
-        result = run_with_failure(&request, call, _i);
+    uint64_t random = _i;
+    for (int64_t call = 1, result = 0; result != PAST_THE_END; call += random_between(&random, 1, 5)) {
+        result = run_with_failure(&request, call, random_between(&random, SIM_FAIL_ONCE, SIM_FAIL_LATE));
         finished_on_cpu += result == FINISHED_ON_CPU;
     }
-    ck_assert_int_gt(finished_on_cpu, 50);
+    ck_assert_int_gt(finished_on_cpu, 20);
 }
 END_TEST
 
@@ -79,7 +93,7 @@ void add_fault_tests(Suite *suite)
 {
     TCase *tests = add_case(suite, "faults");
     tcase_add_checked_fixture(tests, lift_everything, NULL);
-    tcase_add_loop_test(tests, the_cpu_finishes_after_any_failed_vendor_call, SIM_FAIL_ONCE, SIM_FAIL_LATE + 1);
+    tcase_add_loop_test(tests, the_cpu_finishes_after_a_failed_vendor_call, 0, COUNT_OF(failing_calls));
     tcase_add_test(tests, with_no_device_the_cpu_computes);
     tcase_add_test(tests, with_the_gpus_memory_full_the_cpu_computes);
     tcase_add_test(tests, a_call_larger_than_the_free_memory_runs_in_tiles);

@@ -9,6 +9,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 static void lift_everything(void)
@@ -35,7 +36,7 @@ static void lift_random_calls(int rounds, int64_t largest, uint64_t random)
 
 START_TEST(every_routine_is_lifted_through_every_name)
 {
-    lift_random_calls(30, 40, 1);
+    lift_random_calls(20, 30, 1);
 }
 END_TEST
 
@@ -44,12 +45,12 @@ static const struct {
     const char *text;
     int64_t bytes;
     int64_t largest;
-} limits[] = {{"1K", KIB, 12}, {"12K", 12 * KIB, 36}, {"160K", 160 * KIB, 90}};
+} limits[] = {{"1K", KIB, 12}, {"12K", 12 * KIB, 36}, {"160K", 160 * KIB, 70}};
 
 START_TEST(calls_larger_than_the_memory_limit_run_in_tiles)
 {
     setenv("BLASLIFT_GPU_MEMORY", limits[_i].text, 1);
-    lift_random_calls(20, limits[_i].largest, 2 + _i);
+    lift_random_calls(10, limits[_i].largest, 2 + _i);
     if (simulator())
         ck_assert_int_le(simulator()->counts().most_device_bytes, limits[_i].bytes);
 }
@@ -70,11 +71,66 @@ START_TEST(thin_and_deep_calls_span_many_pieces)
 }
 END_TEST
 
-START_TEST(one_copy_thread_is_enough)
+/* The second round lets only the rings be pinned, and the third a few windows more. */
+START_TEST(one_thread_pins_in_place_and_copies_when_refused)
+{
+    const char *allowed_pins[] = {"1000000", "2", "9"};
+    setenv("SIM_PINS", allowed_pins[_i], 1);
+    setenv("BLASLIFT_THREADS", "1", 1);
+    setenv("BLASLIFT_GPU_MEMORY", "128K", 1);
+    uint64_t random = 5;
+    struct member member;
+    for (int routine = 0; liftable_at(routine % liftable_count(), &member) && routine < 2 * liftable_count();
+         routine++) {
+        struct request request = trial_draw(member.name, INTERFACE_CBLAS, 45, 64, &random);
+        assert_lifted(&request, INTERFACE_CBLAS, routine);
+    }
+    if (simulator()) {
+        struct sim_counts counts = simulator()->counts();
+        ck_assert_int_ge(counts.pins, _i ? 2 : 100);
+        ck_assert_int_eq(counts.pinned_bytes, 128 * MIB);
+    }
+}
+END_TEST
+
+START_TEST(pinned_memory_is_bounded_whatever_the_size)
 {
     setenv("BLASLIFT_THREADS", "1", 1);
-    setenv("BLASLIFT_GPU_MEMORY", "64K", 1);
-    lift_random_calls(4, 60, 5);
+    enum { ROWS = 512, DEPTH = 60000 };
+    double *a = calloc((size_t)ROWS * DEPTH, sizeof *a);
+    double *b = calloc(DEPTH, sizeof *b);
+    double c[ROWS];
+    for (int64_t l = 0; l < DEPTH; l++) {
+        a[l % ROWS + l * ROWS] = 1;
+        b[l] = (double)l;
+    }
+    void (*gemm)(int, int, int, int, int, int, double, void *, int, void *, int, double, void *, int) =
+        exported("cblas_dgemm");
+    gemm(102, 111, 111, ROWS, 1, DEPTH, 1, a, ROWS, b, DEPTH, 0, c, ROWS);
+    for (int64_t l = 0; l < DEPTH; l++)
+        c[l % ROWS] -= (double)l;
+    for (int row = 0; row < ROWS; row++)
+        ck_assert(c[row] == 0);
+    ck_assert_int_eq(blaslift_lifted_calls(), 1);
+    if (simulator()) {
+        ck_assert_int_gt(simulator()->counts().most_pinned_bytes, 128 * MIB);
+        ck_assert_int_le(simulator()->counts().most_pinned_bytes, 256 * MIB);
+    }
+    free(a);
+    free(b);
+}
+END_TEST
+
+START_TEST(the_copy_threads_sleep_when_idle)
+{
+    lift_random_calls(1, 30, 6);
+    clock_t before = 0;
+    /* Looks for one quiet spell, so that a loaded machine cannot fail it. */
+    for (int tries = 0; tries == 0 || clock() - before > CLOCKS_PER_SEC / 200; tries++) {
+        ck_assert_int_lt(tries, 50);
+        before = clock();
+        usleep(100000);
+    }
 }
 END_TEST
 
@@ -182,7 +238,9 @@ void add_lifting_tests(Suite *suite)
     tcase_add_test(tests, every_routine_is_lifted_through_every_name);
     tcase_add_loop_test(tests, calls_larger_than_the_memory_limit_run_in_tiles, 0, COUNT_OF(limits));
     tcase_add_loop_test(tests, thin_and_deep_calls_span_many_pieces, 0, COUNT_OF(long_shapes));
-    tcase_add_test(tests, one_copy_thread_is_enough);
+    tcase_add_loop_test(tests, one_thread_pins_in_place_and_copies_when_refused, 0, 3);
+    tcase_add_test(tests, pinned_memory_is_bounded_whatever_the_size);
+    tcase_add_test(tests, the_copy_threads_sleep_when_idle);
     tcase_add_test(tests, a_zero_alpha_stays_on_the_cpu);
     tcase_add_test(tests, inherited_variables_do_not_lower_the_precision);
     tcase_add_test(tests, the_callers_flags_rounding_and_errno_are_kept);

@@ -20,6 +20,7 @@ int main(void)
     add_special_value_tests(suite);
     add_stride_tests(suite);
     add_limit_tests(suite);
+    add_profile_tests(suite);
     add_lifting_tests(suite);
     if (simulator())
         add_fault_tests(suite);

@@ -147,7 +147,7 @@ struct request trial_draw(const char *routine, int interface, int64_t smallest, 
 
 bool liftable_at(int index, struct member *member)
 {
-    return member_at(index, member) && member->family == 0;
+    return member_at(index, member) && family_is_level_3(&families[member->family]);
 }
 
 int liftable_count(void)

@@ -55,6 +55,7 @@ void add_special_value_tests(Suite *suite);
 void add_stride_tests(Suite *suite);
 void add_limit_tests(Suite *suite);
 void add_lifting_tests(Suite *suite);
+void add_profile_tests(Suite *suite);
 void add_fault_tests(Suite *suite);
 
 /* A new test case in the suite, with a time limit that only a hang reaches. */

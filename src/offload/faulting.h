@@ -1,0 +1,21 @@
+/* Has the copy threads fault a fresh output's pages in while the inputs go up. Left to the downloads, every thread
+ * would fault on the same huge page at once, and each would clear a copy of it. */
+#pragma once
+
+#include "call/level3.h"
+#include "offload/workers.h"
+
+enum { MOST_FAULTING_PARTS = 16 };
+
+/* Each part is the output's share of one huge page. */
+struct faulting {
+    struct batch batch;
+    const struct call *call;
+    int64_t pages, submitted;
+};
+
+/* Leaves nothing to do unless the output looks untouched. No contents are changed. */
+void faulting_begin(struct faulting *faulting, const struct call *call);
+
+/* Submits more once the last batch is done. Returns whether it did. */
+bool faulting_advance(struct faulting *faulting);

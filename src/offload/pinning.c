@@ -1,0 +1,86 @@
+#include "offload/pinning.h"
+
+/* One window for each operand and one being moved must fit, beside the rings, in 256 MiB of pinned memory. */
+#define LARGEST_WINDOW (30 * MIB)
+
+static struct window span_of(const struct plan *plan, const struct transfer *transfer)
+{
+    struct operand host = plan->call->operands[transfer->role];
+    struct block block = transfer->block;
+    int64_t size = type_size(call_type(plan->call));
+    char *start = host.data + (block.row + block.column * host.stride) * size;
+    return (struct window){.start = start, .end = start + ((block.columns - 1) * host.stride + block.rows) * size};
+}
+
+/* Columns that are not the device's length cross one by one, which is slow if they are short. */
+static bool is_dense(const struct plan *plan, const struct transfer *transfer)
+{
+    int64_t stride = plan->call->operands[transfer->role].stride;
+    int64_t rows = transfer->block.rows;
+    bool one_run = transfer->block.columns == 1 || (stride == rows && stride == plan->areas[transfer->role].stride);
+    return one_run || (4 * rows >= 3 * stride && rows * type_size(call_type(plan->call)) >= plan->piece_bytes / 4096);
+}
+
+bool window_covers(const struct window *window, const struct plan *plan, const struct transfer *transfer)
+{
+    struct window span = span_of(plan, transfer);
+    return span.start >= window->start && span.end <= window->end && is_dense(plan, transfer);
+}
+
+struct window window_from(const struct plan *plan, const struct transfers *transfers, int index)
+{
+    const struct transfer *first = &transfers->items[index];
+    /* A fault can leave a download half written, so its target must be something that the CPU does not need. */
+    bool safe = transfers == &plan->uploads || !call_reads_output(plan->call);
+    if (!safe || call_mask(plan->call, first->role).uplo || !is_dense(plan, first))
+        return (struct window){0};
+
+    struct window window = span_of(plan, first);
+    for (const struct transfer *next = first + 1; next < transfers->items + transfers->count; next++) {
+        if (next->role != first->role)
+            continue;
+        struct window span = span_of(plan, next);
+        bool follows = span.start >= window.end && span.start - window.end <= (window.end - window.start) / 3;
+        if (!follows || !is_dense(plan, next) || span.end - window.start > LARGEST_WINDOW)
+            break;
+        window.end = span.end;
+    }
+    return window.end - window.start >= plan->least_pinned_bytes ? window : (struct window){0};
+}
+
+static bool try_to_pin(struct gpu *gpu, const struct window *window)
+{
+    const struct device_table *table = gpu->table;
+    unsigned flags = window->lane == &gpu->up ? table->value.read_only_pin : 0;
+    if (table->call.pin(window->start, window->end - window->start, flags) == 0)
+        return true;
+    table->call.take_error();
+    return false;
+}
+
+bool window_move(struct gpu *gpu, struct window *current, struct window next)
+{
+    /* Pinning goes on beside the bus's work, but unpinning waits for all of it. A refusal may be only because the two
+     * windows share a page. */
+    next.pinned = try_to_pin(gpu, &next);
+    bool retry = !next.pinned && current->pinned;
+    bool healthy = window_close(gpu, current);
+    if (retry && healthy)
+        next.pinned = try_to_pin(gpu, &next);
+    *current = next;
+    return healthy;
+}
+
+bool window_close(struct gpu *gpu, struct window *window)
+{
+    if (!window->pinned)
+        return true;
+    window->pinned = false;
+    const struct device_functions *call = &gpu->table->call;
+    bool drained = gpu_check(gpu, call->drain_stream(window->lane->stream), "waiting for the GPU");
+    /* The pages must not stay pinned past the call, so an error that may be a passing one gets a second try. */
+    bool unpinned = gpu_check(gpu, call->unpin(window->start), "unpinning memory");
+    if (!unpinned)
+        gpu_check(gpu, call->unpin(window->start), "unpinning memory");
+    return drained && unpinned;
+}

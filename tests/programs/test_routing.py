@@ -1,0 +1,78 @@
+"""When the GPU starts and which calls reach it under the default settings, and what crosses the bus."""
+
+import pytest
+from conftest import WHEEL_PYTHON, need
+
+PREAMBLE = """
+import ctypes, time, numpy
+from scipy.linalg import blas
+lifted = ctypes.CDLL(None).blaslift_lifted_calls
+def until(done, work):
+    deadline = time.monotonic() + 120
+    while not done():
+        assert time.monotonic() < deadline
+        work()
+a = numpy.ones((700, 700))
+def multiply():
+    assert (a @ a == 700).all()
+"""
+
+
+@pytest.fixture
+def python(run):
+    def run_python(code, **options):
+        # Over Netlib, the CPU is slow enough for the model to want the GPU on any machine.
+        options = {"gpu": True, "report": True, "BLASLIFT_CPU": "netlib"} | options
+        return run(need(WHEEL_PYTHON, "NumPy"), "-c", PREAMBLE + code, **options)
+
+    return run_python
+
+
+def test_a_short_program_never_starts_the_gpu_and_leaves_no_file(python, tmp_path):
+    result = python("a[:200, :200] @ a[:200, :200]")
+    assert (result.report["gpu"], result.calls("dgemm")) == ("not started", (1, 0))
+    assert not (tmp_path / "cache").exists()
+
+
+def test_the_gpu_starts_once_a_loop_has_paid_for_it_and_a_profile_is_kept(python, tmp_path):
+    reasons = python("a = a[:300, :700].copy(); until(lifted, lambda: a @ a.T.copy())").routine("dgemm")["reasons"]
+    assert reasons["not_started"] > 1
+    assert reasons["gpu_faster"] == 1
+    assert len(list((tmp_path / "cache/blaslift").iterdir())) == 1
+
+
+def test_a_gpu_that_proves_slower_loses_the_calls(python):
+    # The stand-in computes with Netlib, far behind the built-in BLAS.
+    code = "until(lifted, multiply); [multiply() for _ in range(8)]; before = lifted()\n"
+    code += "[multiply() for _ in range(10)]; print(lifted() - before)"
+    assert python(code, BLASLIFT_CPU="builtin").stdout == "0\n"
+
+
+def test_a_product_that_is_all_traffic_stays_on_the_cpu(python):
+    code = "until(lifted, multiply); blas.sgemm(1, numpy.ones((3000, 1), 'f'), numpy.ones((1, 3000), 'f'))"
+    assert python(code, BLASLIFT_CPU="builtin").calls("sgemm") == (1, 0)
+
+
+def test_without_a_gpu_no_profile_is_written(python, tmp_path):
+    result = python("[multiply() for _ in range(12)]", gpu=False)
+    assert result.routine("dgemm")["reasons"]["no_gpu"] > 0
+    assert not (tmp_path / "cache").exists()
+
+
+N = 1024
+FULL = 8 * N * N
+TRAFFIC = {
+    "one array as both factors": ("blas.dgemm(1, f, f)", "dgemm", 1, 1),
+    "a triangular output": ("blas.dsyrk(1, f[:, :8], beta=1, c=f)", "dsyrk", 0.5, 0.5),
+    "a triangular input": ("blas.dtrsm(1, f, f[:, :8], diag=1)", "dtrsm", 0.5, 0),
+    "a symmetric input": ("blas.dsymm(1, f, f[:8], side=1, lower=1)", "dsymm", 0.5, 0),
+}
+
+
+@pytest.mark.parametrize("name", TRAFFIC)
+def test_only_what_matters_crosses_the_bus(python, name):
+    call, routine, up, down = TRAFFIC[name]
+    entry = python(f"f = numpy.eye({N}, order='F'); {call}", BLASLIFT_OFFLOAD="always").routine(routine)
+    assert entry["gpu_calls"] == 1
+    assert up <= entry["bytes_up"] / FULL < up + 0.08
+    assert down <= entry["bytes_down"] / FULL < down + 0.08
