@@ -90,6 +90,7 @@ static void measure_holdings(const struct options *options, const char *cache, i
     struct contender own = {.name = "blaslift",
                             .preload = format("%s:%s", options->blaslift, options->cpu_library),
                             .settings = format("XDG_CACHE_HOME=%s BLASLIFT_THREADS=%d", cache, threads)};
+    clock_sleep(2 * SECOND); /* An earlier process may still be giving its pages back. */
     int64_t before = pinned_bytes();
     struct watch watch = {.most = before};
     pthread_t watcher;
@@ -103,17 +104,15 @@ static void measure_holdings(const struct options *options, const char *cache, i
 
     clockid_t used = 0;
     clock_getcpuclockid(own.process, &used);
-    struct timespec times[2];
     kill(own.process, SIGCONT);
-    for (int i = 0; i < 2; i++) {
-        clock_sleep(i ? SECOND : SECOND / 4);
-        clock_gettime(used, &times[i]);
-    }
+    clock_sleep(SECOND / 4);
+    int64_t idle = -clock_read(used);
+    clock_sleep(SECOND);
+    idle += clock_read(used);
     contender_finish(&own);
     printf(
         "BLASLIFT_THREADS=%d, dgemm 12000 on the %s: at most %.0f MiB pinned; then %.2f ms of CPU in an idle second\n",
-        threads, lifted ? "GPU" : "CPU", (double)(watch.most - before) / MIB,
-        (double)(times[1].tv_sec - times[0].tv_sec) * 1e3 + (double)(times[1].tv_nsec - times[0].tv_nsec) / 1e6);
+        threads, lifted ? "GPU" : "CPU", (double)(watch.most - before) / MIB, (double)idle / MILLISECOND);
 }
 
 void programs_run(const struct options *options, char *const *programs, int count)

@@ -14,7 +14,7 @@ static _Atomic(const struct library *) libraries;
 static _Thread_local bool probing;
 
 /* A 32-bit library reads this length as 3 and finds the second element. A 64-bit one reads a negative length, for
- * which i?amax returns 0 with no error. */
+ * which i?amax returns 0 with no error. One that fails even on a plain length has shown nothing. */
 static bool probe_wide(void *handle)
 {
     const int64_t length = 3 - (INT64_C(1) << 32);
@@ -22,9 +22,9 @@ static bool probe_wide(void *handle)
     const double x[] = {1, 2, 1};
     int32_t (*fortran)(const int64_t *, const double *, const int64_t *) = foreign_symbol(handle, "idamax_");
     if (fortran)
-        return fortran(&length, x, &increment) == 0;
+        return fortran(&length, x, &increment) == 0 && fortran(&(int64_t){3}, x, &increment) == 2;
     int32_t (*cblas)(int64_t, const double *, int64_t) = foreign_symbol(handle, "cblas_idamax");
-    return cblas && cblas(length, x, increment) != 1;
+    return cblas && cblas(length, x, increment) != 1 && cblas(3, x, increment) == 1;
 }
 
 /* With a hidden first argument, the function clears the result. Without, it reads the zero there as the length. */

@@ -12,8 +12,6 @@
 #include <stdlib.h>
 #include <sys/utsname.h>
 
-#define STOP_SECONDS 0.1
-
 /* Measured time over estimated time. */
 struct correction {
     _Atomic double factor;
@@ -30,7 +28,7 @@ struct kind {
 static struct kind kinds[1024];
 static struct correction general_cpu[TYPE_COUNT], general_gpu;
 
-static struct profile cached = {{1, 1, 1, 1}, 1, {20e12, 10e12}, 0.45};
+static struct profile cached = {{1, 1, 1, 1}, 1, {20e12, 10e12}, 0.35};
 static char profile_key[PATH_MAX + 256];
 static int copy_threads;
 
@@ -74,7 +72,7 @@ __attribute__((destructor)) static void save_profile(void)
         return;
     struct shield shield;
     shield_raise(&shield);
-    /* Halfway to the new figure, since a first start from a cold disk is many times the usual. */
+    /* Halfway to the new figure, since a start on a busy machine is many times the usual. */
     double start_seconds = fmin((double)gpu_start_nanoseconds() / SECOND, 3 * cached.start_seconds);
     struct profile profile = {.gpu_factor = factor_or(&general_gpu, cached.gpu_factor),
                               .gpu_flop_rate = {flop_rate(TYPE_F32), flop_rate(TYPE_F64)},
@@ -200,5 +198,5 @@ bool model_calibrate(const struct cpu_routine *cpu, enum type type)
 
 double model_start_seconds(void)
 {
-    return cached.start_seconds + STOP_SECONDS;
+    return cached.start_seconds;
 }

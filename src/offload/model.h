@@ -28,5 +28,5 @@ void model_learn(const struct estimate *estimate, enum side side, double seconds
 /* Times a small product, unless the CPU library's speed in this type is known already. Returns whether it did. */
 bool model_calibrate(const struct cpu_routine *cpu, enum type type);
 
-/* What starting the GPU costs the program, with the delay that it adds to its exit. */
+/* The processor time that starting the GPU takes. */
 double model_start_seconds(void);

@@ -74,9 +74,10 @@ static double saving_of(const struct estimate *estimate)
 static void start_if_it_pays(const struct call *call, const struct cpu_routine *cpu, struct estimate *estimate)
 {
     /* Beside a call this long the measurement is lost in the noise, and a wrong guess is not. */
-    if (estimate->seconds[ON_CPU] > model_start_seconds() / 2 && model_calibrate(cpu, call_type(call)))
+    if (estimate->seconds[ON_CPU] > model_start_seconds() && model_calibrate(cpu, call_type(call)))
         *estimate = model_estimate(call, cpu);
-    if (saving_of(estimate) > 1.5 * model_start_seconds())
+    /* Closing the GPU at exit costs about half as much again, and the estimate may be high. */
+    if (saving_of(estimate) > 2.5 * model_start_seconds())
         gpu_start_here();
     else if (seconds_forgone + saving_of(estimate) > model_start_seconds())
         gpu_start_in_background();

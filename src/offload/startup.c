@@ -115,10 +115,10 @@ static void *run_start(void *unused)
 {
     sigset_t mask = signals_block();
     inside_vendor_code = true;
-    int64_t began = clock_now();
+    int64_t began = clock_read(CLOCK_THREAD_CPUTIME_ID);
     enum gpu_state reached = start();
     if (reached == GPU_READY)
-        start_nanoseconds = clock_now() - began;
+        start_nanoseconds = larger(clock_read(CLOCK_THREAD_CPUTIME_ID) - began, 1);
     inside_vendor_code = false;
     signals_restore(&mask);
     state = reached;

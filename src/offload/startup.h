@@ -22,7 +22,7 @@ void gpu_start_in_background(void);
 /* Waits for another thread's start, though not for ever: this thread may hold the loader's lock that it needs. */
 void gpu_await_start(void);
 
-/* Whether it ever became ready; and if so, how long that took, and its nominal rate. */
+/* Whether it ever became ready; and if so, the processor time that took, and its nominal rate. */
 bool gpu_has_started(void);
 int64_t gpu_start_nanoseconds(void);
 double gpu_flop_rate(enum type type);
