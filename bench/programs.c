@@ -47,7 +47,7 @@ static void time_program(const struct options *options, const char *text, const 
     };
     double best[] = {INFINITY, INFINITY, INFINITY};
     double spent = 0;
-    for (int round = 0; round < 25 && spent < 3; round++) {
+    for (int round = 0; round < 60 && spent < 7; round++) {
         for (int i = 0; i < COUNT_OF(contenders); i++) {
             nftw(empty, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
             double seconds = program_seconds(contenders[i], job);

@@ -5,8 +5,6 @@
 #include <stdio.h>
 #include <sys/mman.h>
 
-#define RING_BYTES (SLOTS * SLOT_BYTES)
-
 /* Left free for the vendor library's own workspace, and for other users of the device. */
 #define HEADROOM (256 * MIB)
 
@@ -44,19 +42,21 @@ static bool create_stream(struct gpu *gpu, device_stream *stream, device_event *
 
 /* Huge pages are quicker to pin and to copy through. A forked child gets none of them, since copy-on-write could
  * move the parent away from the pages that the device reads. */
-static bool open_lane(struct gpu *gpu, struct lane *lane)
+static bool open_lane(struct gpu *gpu, struct lane *lane, int slot_count)
 {
-    char *memory = mmap(NULL, RING_BYTES + HUGE_PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    lane->slot_count = slot_count;
+    int64_t ring_bytes = slot_count * SLOT_BYTES;
+    char *memory = mmap(NULL, ring_bytes + HUGE_PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (memory == MAP_FAILED) {
         snprintf(gpu->problem, sizeof gpu->problem, "too little host memory");
         return false;
     }
     lane->slots = memory + -(uintptr_t)memory % HUGE_PAGE;
-    madvise(lane->slots, RING_BYTES, MADV_HUGEPAGE);
-    madvise(lane->slots, RING_BYTES, MADV_DONTFORK);
-    if (gpu_check(gpu, gpu->table->call.pin(lane->slots, RING_BYTES, 0), "pinning memory"))
-        return create_stream(gpu, &lane->stream, lane->crossed, SLOTS);
-    munmap(memory, RING_BYTES + HUGE_PAGE);
+    madvise(lane->slots, ring_bytes, MADV_HUGEPAGE);
+    madvise(lane->slots, ring_bytes, MADV_DONTFORK);
+    if (gpu_check(gpu, gpu->table->call.pin(lane->slots, ring_bytes, 0), "pinning memory"))
+        return create_stream(gpu, &lane->stream, lane->crossed, slot_count);
+    munmap(memory, ring_bytes + HUGE_PAGE);
     return false;
 }
 
@@ -107,14 +107,15 @@ static bool warm_up(struct gpu *gpu)
     return gpu_check(gpu, gpu->table->call.drain_stream(gpu->compute), "computing a first product");
 }
 
-bool gpu_open(struct gpu *gpu, const struct device_table *table, int device)
+bool gpu_open(struct gpu *gpu, const struct device_table *table, int device, bool one_core)
 {
+    int slots = one_core ? ONE_CORE_SLOTS : MOST_SLOTS;
     *gpu = (struct gpu){.table = table, .device = device};
     int previous_device = 0;
     if (!gpu_enter(gpu, &previous_device))
         return false;
     bool opened = read_rates(gpu) && create_stream(gpu, &gpu->compute, gpu->computed, STEP_EVENTS) && open_blas(gpu) &&
-                  open_lane(gpu, &gpu->up) && open_lane(gpu, &gpu->down) && warm_up(gpu);
+                  open_lane(gpu, &gpu->up, slots) && open_lane(gpu, &gpu->down, slots) && warm_up(gpu);
     gpu_leave(gpu, previous_device);
     return opened;
 }

@@ -4,15 +4,17 @@
 #include "loader/table.h"
 #include "support/numbers.h"
 
-/* The bus is slow to reach lines that lie in a core's own cache, so a ring must be larger than all those caches. */
-enum { SLOTS = 16, STEP_EVENTS = 64 };
+/* The bus is slow to reach lines that lie in a core's own cache, so a ring must be larger than all those caches.
+ * One core has little cache, and needs the pinned memory for the caller's pages. */
+enum { MOST_SLOTS = 16, ONE_CORE_SLOTS = 4, STEP_EVENTS = 64 };
 #define SLOT_BYTES (4 * MIB)
 
 /* One direction of the bus: a stream, and a ring of pinned slots with an event for each. */
 struct lane {
     device_stream stream;
+    int slot_count;
     char *slots;
-    device_event crossed[SLOTS];
+    device_event crossed[MOST_SLOTS];
 };
 
 struct gpu {
@@ -29,7 +31,7 @@ struct gpu {
 };
 
 /* Creates it all on the device. What a failure leaves behind is kept, and the gpu is of no use. */
-bool gpu_open(struct gpu *gpu, const struct device_table *table, int device);
+bool gpu_open(struct gpu *gpu, const struct device_table *table, int device, bool one_core);
 
 /* Makes the device current on this thread until gpu_leave, which takes the value set here. */
 bool gpu_enter(struct gpu *gpu, int *previous_device);

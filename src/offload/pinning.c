@@ -1,6 +1,7 @@
 #include "offload/pinning.h"
 
-/* One window for each operand and one being moved must fit, beside the rings, in 256 MiB of pinned memory. */
+/* One window for each operand and one being moved must fit, beside the rings, in 256 MiB of pinned memory, with
+ * room for the few that the driver is late to let go of. */
 #define LARGEST_WINDOW (30 * MIB)
 
 static struct window span_of(const struct plan *plan, const struct transfer *transfer)

@@ -8,7 +8,7 @@
 
 #include <stdio.h>
 
-_Static_assert(2 * SLOTS * MOST_STAGING_PARTS + MOST_FAULTING_PARTS <= MOST_QUEUED_PARTS,
+_Static_assert(2 * MOST_SLOTS * MOST_STAGING_PARTS + MOST_FAULTING_PARTS <= MOST_QUEUED_PARTS,
                "the copy threads' queue holds both rings");
 
 /* Transfers pass through a lane in order, so three counts say where each one is. Going up, a transfer is begun by the
@@ -18,8 +18,8 @@ struct flow {
     struct lane *lane;
     int begun, passed, ended;
     int64_t bytes;
-    struct staging stagings[SLOTS];
-    bool in_place[SLOTS]; /* The bus reaches the caller's memory, and the slot lends only its event. */
+    struct staging stagings[MOST_SLOTS];
+    bool in_place[MOST_SLOTS]; /* The bus reaches the caller's memory, and the slot lends only its event. */
     struct window windows[MATRIX_ROLES];
 };
 
@@ -32,6 +32,16 @@ struct pipeline {
     int tiles_issued, tiles_awaited;
     bool failed;
 };
+
+static int slot_of(const struct flow *flow, int index)
+{
+    return index % flow->lane->slot_count;
+}
+
+static bool is_full(const struct flow *flow)
+{
+    return flow->begun - flow->ended == flow->lane->slot_count;
+}
 
 static bool check(struct pipeline *pipeline, int status, const char *action)
 {
@@ -48,7 +58,7 @@ static struct operand on_device(const struct pipeline *pipeline, struct place pl
 
 static struct operand in_slot(const struct pipeline *pipeline, const struct flow *flow, int index)
 {
-    return (struct operand){flow->lane->slots + index % SLOTS * SLOT_BYTES,
+    return (struct operand){flow->lane->slots + slot_of(flow, index) * SLOT_BYTES,
                             plan_packed_stride(pipeline->plan, &flow->transfers->items[index])};
 }
 
@@ -56,9 +66,9 @@ static void stage(struct pipeline *pipeline, struct flow *flow, int index)
 {
     const struct plan *plan = pipeline->plan;
     const struct transfer *transfer = &flow->transfers->items[index];
-    if (flow->in_place[index % SLOTS])
+    if (flow->in_place[slot_of(flow, index)])
         return;
-    struct staging *staging = &flow->stagings[index % SLOTS];
+    struct staging *staging = &flow->stagings[slot_of(flow, index)];
     staging->mask = call_mask(plan->call, transfer->role);
     staging->host = plan->call->operands[transfer->role];
     staging->packed = in_slot(pipeline, flow, index);
@@ -70,7 +80,7 @@ static void stage(struct pipeline *pipeline, struct flow *flow, int index)
 
 static bool is_staged(const struct flow *flow, int index)
 {
-    return batch_is_done(&flow->stagings[index % SLOTS].batch);
+    return batch_is_done(&flow->stagings[slot_of(flow, index)].batch);
 }
 
 static bool send_across(struct pipeline *pipeline, struct flow *flow, int index)
@@ -82,7 +92,7 @@ static bool send_across(struct pipeline *pipeline, struct flow *flow, int index)
     enum role area = flow == &pipeline->up ? transfer->role : ROLE_C;
     struct operand device = on_device(pipeline, (struct place){area, block.row, block.column});
     struct operand slot = in_slot(pipeline, flow, index);
-    bool in_place = flow->in_place[index % SLOTS];
+    bool in_place = flow->in_place[slot_of(flow, index)];
     if (in_place) {
         slot = pipeline->plan->call->operands[transfer->role];
         slot.data += (block.row + block.column * slot.stride) * size;
@@ -101,13 +111,14 @@ static bool send_across(struct pipeline *pipeline, struct flow *flow, int index)
                          : table->call.copy_columns(to.data, to.stride * size, from.data, from.stride * size,
                                                     block.rows * size, block.columns, direction, stream);
     return check(pipeline, status, upward ? "uploading" : "downloading") &&
-           check(pipeline, table->call.record_event(flow->lane->crossed[index % SLOTS], stream), "recording an event");
+           check(pipeline, table->call.record_event(flow->lane->crossed[slot_of(flow, index)], stream),
+                 "recording an event");
 }
 
 static bool has_crossed(struct pipeline *pipeline, const struct flow *flow, int index)
 {
     const struct device_table *table = pipeline->gpu->table;
-    int status = table->call.query_event(flow->lane->crossed[index % SLOTS]);
+    int status = table->call.query_event(flow->lane->crossed[slot_of(flow, index)]);
     return status != table->value.not_ready && check(pipeline, status, "waiting for the GPU");
 }
 
@@ -131,7 +142,7 @@ static bool choose_way(struct pipeline *pipeline, struct flow *flow)
             return false;
         pipeline->failed |= next.start && !window_move(pipeline->gpu, window, next);
     }
-    flow->in_place[flow->begun % SLOTS] = window->pinned && window_covers(window, plan, transfer);
+    flow->in_place[slot_of(flow, flow->begun)] = window->pinned && window_covers(window, plan, transfer);
     return !pipeline->failed;
 }
 
@@ -145,9 +156,9 @@ static bool advance_uploads(struct pipeline *pipeline)
     }
     if (pipeline->failed || up->begun == up->transfers->count)
         return progress;
-    if (up->begun - up->ended == SLOTS && up->ended < up->passed && has_crossed(pipeline, up, up->ended))
+    if (is_full(up) && up->ended < up->passed && has_crossed(pipeline, up, up->ended))
         up->ended++;
-    if (up->begun - up->ended == SLOTS || !choose_way(pipeline, up))
+    if (is_full(up) || !choose_way(pipeline, up))
         return progress;
     stage(pipeline, up, up->begun++);
     return true;
@@ -158,7 +169,7 @@ static bool issue_step(struct pipeline *pipeline, const struct step *step)
     struct gpu *gpu = pipeline->gpu;
     /* If the slot's event has been recorded again since, it marks a later upload, which is as good. */
     if (step->uploads_needed > pipeline->uploads_awaited &&
-        !await(pipeline, gpu->compute, gpu->up.crossed[(step->uploads_needed - 1) % SLOTS]))
+        !await(pipeline, gpu->compute, gpu->up.crossed[slot_of(&pipeline->up, step->uploads_needed - 1)]))
         return false;
     pipeline->uploads_awaited = step->uploads_needed;
 
@@ -191,7 +202,7 @@ static bool advance_steps(struct pipeline *pipeline)
 static bool begin_download(struct pipeline *pipeline)
 {
     struct flow *down = &pipeline->down;
-    if (down->begun == down->transfers->count || down->begun - down->ended == SLOTS)
+    if (down->begun == down->transfers->count || is_full(down))
         return false;
     const struct transfer *transfer = &down->transfers->items[down->begun];
     if (transfer->steps_needed > pipeline->steps_issued || !choose_way(pipeline, down))
@@ -236,7 +247,7 @@ static void finish_batch(const struct batch *batch)
 /* Leaves nothing at work on the caller's memory. */
 static void settle(struct gpu *gpu, struct flow *flow)
 {
-    for (int slot = 0; slot < SLOTS; slot++)
+    for (int slot = 0; slot < flow->lane->slot_count; slot++)
         finish_batch(&flow->stagings[slot].batch);
     for (int role = 0; role < MATRIX_ROLES; role++)
         window_close(gpu, &flow->windows[role]);

@@ -100,13 +100,14 @@ static enum gpu_state start(void)
     }
     if (!may_continue())
         return GPU_EXITING;
-    if (!gpu_open(&gpu, &table, choose_device())) {
+    int threads = gpu_copy_threads();
+    if (!gpu_open(&gpu, &table, choose_device(), threads == 1)) {
         report_gpu("%s device %d is unusable (%s)", table.release, gpu.device, gpu.problem);
         return GPU_ABSENT;
     }
     if (!may_continue())
         return GPU_EXITING;
-    workers_start(gpu_copy_threads());
+    workers_start(threads);
     report_gpu("%s device %d, %d copy threads", table.release, gpu.device, workers_count());
     return GPU_READY;
 }

@@ -88,7 +88,7 @@ START_TEST(one_thread_pins_in_place_and_copies_when_refused)
     if (simulator()) {
         struct sim_counts counts = simulator()->counts();
         ck_assert_int_ge(counts.pins, _i ? 2 : 100);
-        ck_assert_int_eq(counts.pinned_bytes, 128 * MIB);
+        ck_assert_int_eq(counts.pinned_bytes, 32 * MIB);
     }
 }
 END_TEST
@@ -113,7 +113,7 @@ START_TEST(pinned_memory_is_bounded_whatever_the_size)
         ck_assert(c[row] == 0);
     ck_assert_int_eq(blaslift_lifted_calls(), 1);
     if (simulator()) {
-        ck_assert_int_gt(simulator()->counts().most_pinned_bytes, 128 * MIB);
+        ck_assert_int_gt(simulator()->counts().most_pinned_bytes, 32 * MIB);
         ck_assert_int_le(simulator()->counts().most_pinned_bytes, 256 * MIB);
     }
     free(a);
