@@ -65,15 +65,22 @@ struct timing contender_run(struct contender *contender, struct job job)
         start_worker(contender);
     adapt(contender, &job);
     kill(contender->process, SIGCONT);
-    struct timing timing;
-    if (send(contender->socket, &job, sizeof job, MSG_NOSIGNAL) != sizeof job ||
-        recv(contender->socket, &timing, sizeof timing, 0) != sizeof timing)
-        errx(1, "%s died on %s", contender->name, request_describe(&job.request).text);
-    kill(contender->process, SIGSTOP);
-    if (timing.error > 1)
-        errx(1, "%s is wrong on %s, by %g times the rounding bound", contender->name,
-             request_describe(&job.request).text, timing.error);
-    return timing;
+    struct timing timing = {0};
+    bool alive = send(contender->socket, &job, sizeof job, MSG_NOSIGNAL) == sizeof job &&
+                 recv(contender->socket, &timing, sizeof timing, 0) == sizeof timing;
+    if (alive && timing.error <= 1) {
+        kill(contender->process, SIGSTOP);
+        return timing;
+    }
+    warnx("%s %s on %s (error %g times the rounding bound)", contender->name, alive ? "is wrong" : "died",
+          request_describe(&job.request).text, timing.error);
+    if (!contender->may_fail)
+        exit(1);
+    kill(contender->process, SIGKILL);
+    waitpid(contender->process, NULL, 0);
+    close(contender->socket);
+    contender->process = 0;
+    return (struct timing){0};
 }
 
 void contender_finish(struct contender *contender)
@@ -100,7 +107,8 @@ void nvblas_prepare(struct nvblas *nvblas, const char *library, const char *cpu_
                                               .preload = format("%s:%s", library, cpu_library),
                                               .settings = format("NVBLAS_CONFIG_FILE=/proc/self/fd/%d", file),
                                               .uses_gpu = true,
-                                              .fortran_only = true};
+                                              .fortran_only = true,
+                                              .may_fail = true};
     }
 }
 
@@ -118,6 +126,8 @@ struct timing nvblas_run(struct nvblas *nvblas, struct job job, int *tile_size)
             continue;
         job.hopeless_seconds = 1.2 * best.seconds;
         struct timing timing = contender_run(&nvblas->sized[i], job);
+        if (timing.seconds == 0)
+            continue;
         if (best.seconds == 0 || timing.seconds < best.seconds) {
             best = timing;
             *tile_size = tile;

@@ -13,11 +13,12 @@ struct contender {
     bool uses_gpu;
     bool fortran_only;
     bool narrow_only;
+    bool may_fail; /* Then a death or a wrong result only costs it the case. */
     pid_t process;
     int socket;
 };
 
-/* Starts the worker on first use. Exits, naming the case, if the worker dies or a result is wrong. */
+/* Starts the worker on first use. Names the case if the worker dies or a result is wrong, and exits. */
 struct timing contender_run(struct contender *contender, struct job job);
 
 /* Lets the worker exit as a program would, and waits for that. */

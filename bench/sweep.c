@@ -154,8 +154,9 @@ void sweep_run(struct field *field, uint64_t seed, int count)
         struct row row = measure(contenders, job);
         struct timing peer = {0};
         int tile = 0;
-        if (row.timings[AUTO].lifted && field->options.nvblas && !is_gemmt(&job.request)) {
+        if (row.timings[AUTO].lifted && field->options.nvblas && !is_gemmt(&job.request))
             peer = nvblas_run(&field->nvblas, job, &tile);
+        if (peer.seconds > 0) {
             log_sum += log(peer.seconds / row.timings[AUTO].seconds);
             compared++;
         }

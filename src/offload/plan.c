@@ -97,9 +97,6 @@ static void require(struct plan *plan, enum role role, struct block needed)
 {
     if (plan->pins_in_place)
         needed = (struct block){0, needed.column, call_extent(plan->call, role).rows, needed.columns};
-    /* Unpinning waits for the kernels, which in a solve are long; so its input is all sent before the first. */
-    if (plan->pins_in_place && role == ROLE_B && plan->call->routine->operation == OP_TRSM)
-        needed = call_extent(plan->call, role);
     struct block old = plan->areas[role].present;
     if (block_is_empty(old))
         old = (struct block){needed.row, needed.column, needed.rows, 0};

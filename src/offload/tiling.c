@@ -97,16 +97,12 @@ static struct panels cut_triangle(const struct call *call, struct grain grain)
 
 /* Lines of B that do not depend on each other make the simplest panels, though all of A must come first. A solve is a
  * long chain of small kernels however few those lines are, so unless they are many it goes down the triangle. */
-static struct panels cut_with_side(const struct plan *plan, struct grain grain)
+static struct panels cut_with_side(const struct call *call, struct grain grain)
 {
-    const struct call *call = plan->call;
     bool left = call->side == 'L';
     int64_t order = call_depth(call);
     if (call->routine->operation != OP_TRSM)
         return cut(call, !left, grain, 4 * grain.elements, MOST_PANELS);
-    /* One core copies so slowly that the chains are hidden, and copies whole columns best. */
-    if (left && plan->pins_in_place)
-        return cut(call, false, grain, order / 8, 8);
     if ((left ? call->n : call->m) >= 4 * order)
         return cut(call, !left, grain, larger(order, 16 * grain.bytes / (order * type_size(call_type(call)))),
                    MOST_PANELS);
@@ -142,7 +138,7 @@ void tiling_fill(struct plan *plan, double flop_rate, int64_t memory_limit, bool
         smaller(6 * MIB, memory_limit / 16); /* Below this, pinning's fixed cost loses to copying. */
     plan->pins_in_place = one_core && plan->arena_bytes >= 3 * plan->least_pinned_bytes;
 
-    struct panels panels = call_has_side(call)          ? cut_with_side(plan, grain)
+    struct panels panels = call_has_side(call)          ? cut_with_side(call, grain)
                            : call_writes_triangle(call) ? cut_triangle(call, grain)
                                                         : cut_gemm(plan, grain, flop_rate);
     int64_t summed = sum_head(plan, &panels, grain);
