@@ -102,10 +102,12 @@ static bool is_forwarded_at_no_cost(struct contender *own, struct job job)
     return !through.lifted && !is_slower(through, contender_run(own, job));
 }
 
+/* never runs the very same code as OpenBLAS, so what it takes longer, up to a tenth, shows this case's noise. */
 static bool is_slower_than_cpu(const struct row *row)
 {
-    return row->timings[OPENBLAS].seconds > 0 && is_slower(row->timings[AUTO], row->timings[OPENBLAS]) &&
-           !row->forwarded_at_no_cost;
+    struct timing cpu = row->timings[OPENBLAS];
+    cpu.seconds = fmin(fmax(cpu.seconds, row->timings[NEVER].seconds), 1.1 * cpu.seconds);
+    return cpu.seconds > 0 && is_slower(row->timings[AUTO], cpu) && !row->forwarded_at_no_cost;
 }
 
 static bool is_behind(const struct row *row)

@@ -259,6 +259,7 @@ struct delivery pipeline_run(struct gpu *gpu, const struct plan *plan, const ato
                                 .plan = plan,
                                 .up = {.transfers = &plan->uploads, .lane = &gpu->up},
                                 .down = {.transfers = &plan->downloads, .lane = &gpu->down}};
+    workers_expect_more(true);
     if (workers_count() > 1)
         faulting_begin(&pipeline.faulting, plan->call);
     int64_t last_progress = clock_now();
@@ -275,5 +276,6 @@ struct delivery pipeline_run(struct gpu *gpu, const struct plan *plan, const ato
     settle(gpu, &pipeline.up);
     settle(gpu, &pipeline.down);
     finish_batch(&pipeline.faulting.batch);
+    workers_expect_more(false);
     return (struct delivery){pipeline.down.passed, pipeline.up.bytes, pipeline.down.bytes};
 }

@@ -83,13 +83,13 @@ static void start_if_it_pays(const struct call *call, const struct cpu_routine *
         gpu_start_in_background();
 }
 
-/* Estimates can be off severalfold, so a kind of call that keeps coming gets a try on the other side. */
+/* Estimates can be off severalfold, so a kind of call that keeps coming gets ever rarer tries on the other side. */
 static bool is_worth_a_try(const struct estimate *estimate, enum side other)
 {
     int here = estimate->measurements[!other];
     int there = estimate->measurements[other];
     double loss = estimate->seconds[other] - estimate->seconds[!other];
-    bool due = there % FAIR_TRIAL != 0 || here >= 2 + 8 * there;
+    bool due = there % FAIR_TRIAL != 0 || here >= 2 + 2 * (int64_t)there * there;
     bool could_win = estimate->hoped[other] < (there < FAIR_TRIAL ? 1.5 : 1) * estimate->seconds[!other];
     if (!due || here < 2 || !could_win || loss > seconds_to_risk)
         return false;
@@ -104,7 +104,7 @@ static enum reason choose_by_cost(const struct call *call, const struct cpu_rout
         start_if_it_pays(call, cpu, estimate);
 
     /* The CPU is the safe side, the more so while its time is a guess. */
-    double margin = estimate->measurements[ON_CPU] && estimate->measurements[ON_GPU] > 1 ? 0.95 : 0.8;
+    double margin = estimate->measurements[ON_CPU] && estimate->measurements[ON_GPU] > 1 ? 0.9 : 0.8;
     enum side side = estimate->seconds[ON_GPU] < margin * estimate->seconds[ON_CPU] ? ON_GPU : ON_CPU;
     if (gpu_state() != GPU_READY)
         return side == ON_GPU ? when_ready(REASON_GPU_FASTER) : REASON_CPU_FASTER;

@@ -7,8 +7,10 @@
 #include <sched.h>
 #include <semaphore.h>
 
-/* Waking a thread takes about as long as a small call, so threads look for work this long before they sleep. */
-#define PATIENCE MILLISECOND
+/* How long a thread looks for work before it sleeps. Waking one takes about as long as a small call, but between calls
+ * it is in the way of the CPU library's threads. */
+#define PATIENCE_IN_A_CALL MILLISECOND
+#define PATIENCE_BETWEEN_CALLS (100 * MICROSECOND)
 
 /* With this many threads awake, the submitter does better to keep the GPU fed than to copy. */
 enum { ENOUGH_THREADS = 8 };
@@ -21,6 +23,7 @@ static struct {
     _Alignas(128) _Atomic uint64_t submitted;
     _Alignas(128) _Atomic uint64_t taken;
     _Alignas(128) atomic_int sleepers;
+    atomic_bool in_a_call;
     sem_t alarm;
     _Alignas(128) atomic_int cores[MOST_THREADS]; /* Where each thread runs, the submitter first; -1 asleep. */
     atomic_int started;
@@ -97,7 +100,8 @@ static void *work(void *number)
         while (sem_wait(&pool.alarm) != 0)
             continue;
         wake(2);
-        for (int64_t last_task = clock_now(); clock_now() - last_task < PATIENCE;) {
+        for (int64_t last_task = clock_now();
+             clock_now() - last_task < (pool.in_a_call ? PATIENCE_IN_A_CALL : PATIENCE_BETWEEN_CALLS);) {
             keep_apart(self);
             if (run_one())
                 last_task = clock_now();
@@ -118,6 +122,11 @@ void workers_start(int threads)
 int workers_count(void)
 {
     return pool.started + 1;
+}
+
+void workers_expect_more(bool expected)
+{
+    pool.in_a_call = expected;
 }
 
 void workers_submit(struct batch *batch)

@@ -19,6 +19,9 @@ void workers_start(int threads);
 /* The threads that share the work, the submitter included. */
 int workers_count(void);
 
+/* Whether more batches are about to come, which keeps the threads awake longer. */
+void workers_expect_more(bool expected);
+
 /* The batch must stay in place until it is done. */
 void workers_submit(struct batch *batch);
 
