@@ -83,6 +83,7 @@ __attribute__((destructor)) static void save_profile(void)
     shield_lower(&shield);
 }
 
+/* pthread_once passes no argument. The profile is for the first library to make a large call. */
 static _Thread_local const struct library *first_library;
 
 static void load_profile(void)
