@@ -53,11 +53,8 @@ static void draw_sizes(struct request *request, uint64_t *random)
 
 static struct job draw_job(int index, uint64_t *random)
 {
-    int routines = 0;
     struct member member;
-    while (member_at(routines, &member) && family_is_level_3(&families[member.family]))
-        routines++;
-    member_at(index % routines, &member);
+    member_at(index % level_3_members(), &member);
 
     struct job job = {.request = request_plain(member.name, 0, 0, 0),
                       .interface = (int)random_between(random, INTERFACE_FORTRAN, INTERFACE_CBLAS_64)};

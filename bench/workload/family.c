@@ -87,6 +87,14 @@ bool member_at(int index, struct member *member)
     return false;
 }
 
+int level_3_members(void)
+{
+    int count = 0;
+    for (struct member member; member_at(count, &member) && family_is_level_3(&families[member.family]);)
+        count++;
+    return count;
+}
+
 struct member member_named(const char *name)
 {
     struct member member;

@@ -42,6 +42,8 @@ struct member {
 /* Counts through every routine, level 3 first. Returns false past the last. */
 bool member_at(int index, struct member *member);
 
+int level_3_members(void);
+
 /* The family is -1 for an unknown name. */
 struct member member_named(const char *name);
 struct member member_of(int family, char type);

@@ -92,7 +92,7 @@ static bool read_rates(struct gpu *gpu)
 /* The library's first product sets it up, which is better done here than in a call that the program waits for. */
 static bool warm_up(struct gpu *gpu)
 {
-    enum { ORDER = 4, BYTES = ORDER * ORDER * sizeof(double) };
+    enum { ORDER = 4, BYTES = sizeof(double) * ORDER * ORDER };
     if (gpu_reserve(gpu, 2 * (int64_t)BYTES) < 2 * (int64_t)BYTES)
         return true;
     struct call product = {.routine = routine_for(OP_GEMM, TYPE_F64),

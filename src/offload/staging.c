@@ -71,9 +71,9 @@ static void copy_run(const struct staging *staging, struct block run)
     char *host = on_host(staging, run.row, run.column);
     char *packed = in_ring(staging, run.row, run.column);
     bool clears_diagonal = staging->mask.real_diagonal && run.row <= run.column && run.column < run.row + run.rows;
-    char *imaginary = clears_diagonal ? in_ring(staging, run.column, run.column) + size / 2 : NULL;
-    if (imaginary && staging->to_host)
-        memset(imaginary, 0, size / 2);
+    int64_t imaginary = (run.column - run.row) * size + size / 2;
+    if (clears_diagonal && staging->to_host)
+        memset(packed + imaginary, 0, size / 2);
     /* The lines at a column's two ends are written in part, and so have to be read. */
     for (int end = 0; end < 2 && staging->to_host; end++)
         __builtin_prefetch(host + (2 * staging->host.stride + end * run.rows) * size - end, 1);
@@ -83,8 +83,8 @@ static void copy_run(const struct staging *staging, struct block run)
         stream_bytes(to, from, run.rows * size, (staging->to_host ? staging->packed : staging->host).stride * size);
     else
         memcpy(to, from, run.rows * size);
-    if (imaginary && !staging->to_host)
-        memset(imaginary, 0, size / 2);
+    if (clears_diagonal && !staging->to_host)
+        memset(packed + imaginary, 0, size / 2);
 }
 
 /* A part is a range of the block's elements, counted down the columns. */

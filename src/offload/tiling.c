@@ -51,7 +51,7 @@ static struct panels cut(const struct call *call, bool by_rows, struct grain gra
     /* Rows are strided in the caller's memory, and short runs copy slowly. */
     if (by_rows)
         least_width = larger(least_width, 32 * grain.elements / type_size(call_type(call)));
-    panels.width = round_up(larger(divide_up(panels.length, count), least_width), grain.elements);
+    panels.width = larger(round_up(larger(divide_up(panels.length, count), least_width), grain.elements), 1);
     return panels;
 }
 

@@ -80,7 +80,7 @@ START_TEST(one_thread_pins_in_place_and_copies_when_refused)
     setenv("BLASLIFT_GPU_MEMORY", "128K", 1);
     uint64_t random = 5;
     struct member member;
-    for (int routine = 0; liftable_at(routine % liftable_count(), &member) && routine < 2 * liftable_count();
+    for (int routine = 0; liftable_at(routine % level_3_members(), &member) && routine < 2 * level_3_members();
          routine++) {
         struct request request = trial_draw(member.name, INTERFACE_CBLAS, 45, 64, &random);
         assert_lifted(&request, INTERFACE_CBLAS, routine);
@@ -196,7 +196,7 @@ START_TEST(threads_share_the_gpu)
         ck_assert_int_eq(pthread_create(&threads[i], NULL, call_from_thread, (void *)(uintptr_t)i), 0);
     for (int i = 0; i < COUNT_OF(threads); i++)
         pthread_join(threads[i], NULL);
-    ck_assert_int_eq(blaslift_lifted_calls(), INT64_C(2) * COUNT_OF(threads) * liftable_count());
+    ck_assert_int_eq(blaslift_lifted_calls(), INT64_C(2) * COUNT_OF(threads) * level_3_members());
 }
 END_TEST
 

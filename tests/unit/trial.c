@@ -147,15 +147,7 @@ struct request trial_draw(const char *routine, int interface, int64_t smallest, 
 
 bool liftable_at(int index, struct member *member)
 {
-    return member_at(index, member) && family_is_level_3(&families[member->family]);
-}
-
-int liftable_count(void)
-{
-    int count = 0;
-    for (struct member member; liftable_at(count, &member);)
-        count++;
-    return count;
+    return index < level_3_members() && member_at(index, member);
 }
 
 const struct simulator *simulator(void)

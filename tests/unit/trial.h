@@ -36,7 +36,6 @@ struct request trial_draw(const char *routine, int interface, int64_t smallest, 
 
 /* member_at, for the routines that can be lifted. */
 bool liftable_at(int index, struct member *member);
-int liftable_count(void);
 
 /* An exported function, which must exist. */
 void *exported(const char *name);
