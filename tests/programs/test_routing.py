@@ -43,14 +43,14 @@ def test_the_gpu_starts_once_a_loop_has_paid_for_it_and_a_profile_is_kept(python
 
 def test_a_gpu_that_proves_slower_loses_the_calls(python):
     # The stand-in computes with Netlib, far behind the built-in BLAS.
-    code = "until(lifted, multiply); [multiply() for _ in range(8)]; before = lifted()\n"
+    code = "until(lifted, multiply); [multiply() for _ in range(24)]; before = lifted()\n"
     code += "[multiply() for _ in range(10)]; print(lifted() - before)"
     assert python(code, BLASLIFT_CPU="builtin").stdout == "0\n"
 
 
 def test_a_product_that_is_all_traffic_stays_on_the_cpu(python):
-    code = "until(lifted, multiply); blas.sgemm(1, numpy.ones((3000, 1), 'f'), numpy.ones((1, 3000), 'f'))"
-    assert python(code, BLASLIFT_CPU="builtin").calls("sgemm") == (1, 0)
+    code = "until(lifted, multiply); blas.sgemm(1, numpy.ones((1500, 1), 'f'), numpy.ones((1, 1500), 'f'))"
+    assert python(code, BLASLIFT_CPU="builtin", BLASLIFT_THREADS=1).calls("sgemm") == (1, 0)
 
 
 def test_without_a_gpu_no_profile_is_written(python, tmp_path):
