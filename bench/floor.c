@@ -63,12 +63,7 @@ static double resident_rate(enum type type)
 {
     matrix_fill(&(struct matrix){rig.host, "sdcz"[type], ORDER, ORDER, ORDER, ORDER, .stride = ORDER}, 0, 1);
     enqueue_copy(0);
-    struct operand input = {rig.device, ORDER};
-    struct call product = {.routine = routine_for(OP_GEMM, type), .trans_a = 'N', .trans_b = 'N'};
-    product.m = product.n = product.k = ORDER;
-    product.a = product.b = input;
-    product.c = (struct operand){rig.device + BUFFER_BYTES, ORDER};
-    product.alpha = scalar_one(type);
+    struct call product = call_squaring(type, ORDER, rig.device, rig.device + BUFFER_BYTES);
     return call_flops(&product) / best_seconds(false, false, &product);
 }
 

@@ -55,3 +55,12 @@ struct call call_in_column_major(const struct call *call)
     }
     return result;
 }
+
+struct call call_squaring(enum type type, int64_t order, char *input, char *output)
+{
+    struct call call = {.routine = routine_for(OP_GEMM, type), CALL_DEFAULTS, .alpha = scalar_one(type)};
+    call.m = call.n = call.k = order;
+    call.a = call.b = (struct operand){input, order};
+    call.c = (struct operand){output, order};
+    return call;
+}

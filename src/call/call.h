@@ -11,6 +11,11 @@ struct operand {
     int64_t stride; /* The leading dimension or increment, in elements. */
 };
 
+static inline char *operand_at(struct operand matrix, enum type type, int64_t row, int64_t column)
+{
+    return matrix.data + (row + column * matrix.stride) * type_size(type);
+}
+
 /* The arrays in the unions give the same fields by argument, for code that walks a routine's argument list. */
 struct call {
     const struct routine *routine;
@@ -76,3 +81,6 @@ static inline enum type call_type(const struct call *call)
 /* The same computation on the same memory, in column-major terms. In complex level 2, that can take a trans_a of 'R',
  * which Fortran's interface lacks. */
 struct call call_in_column_major(const struct call *call);
+
+/* The gemm that squares a dense matrix: what blaslift runs to warm a library up or to time it. */
+struct call call_squaring(enum type type, int64_t order, char *input, char *output);

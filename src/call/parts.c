@@ -16,7 +16,7 @@ static void point_at(struct part *part, enum role role, const struct call *whole
     struct place place = factor.transpose == 'N' ? (struct place){factor.role, factor.row, factor.column}
                                                  : (struct place){factor.role, factor.column, factor.row};
     struct operand operand = whole->operands[place.role];
-    operand.data += (place.row + place.column * operand.stride) * type_size(call_type(whole));
+    operand.data = operand_at(operand, call_type(whole), place.row, place.column);
     part->call.operands[role] = operand;
     part->places[role] = place;
 }

@@ -10,7 +10,7 @@
 
 static int64_t address_of(const struct call *call, int64_t row, int64_t column)
 {
-    return (intptr_t)call->c.data + (row + column * call->c.stride) * type_size(call_type(call));
+    return (intptr_t)operand_at(call->c, call_type(call), row, column);
 }
 
 static int64_t end_of(const struct call *call)

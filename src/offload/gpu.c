@@ -95,14 +95,7 @@ static bool warm_up(struct gpu *gpu)
     enum { ORDER = 4, BYTES = sizeof(double) * ORDER * ORDER };
     if (gpu_reserve(gpu, 2 * (int64_t)BYTES) < 2 * (int64_t)BYTES)
         return true;
-    struct call product = {.routine = routine_for(OP_GEMM, TYPE_F64),
-                           CALL_DEFAULTS,
-                           .m = ORDER,
-                           .n = ORDER,
-                           .k = ORDER,
-                           .alpha = scalar_one(TYPE_F64)};
-    product.a = product.b = (struct operand){gpu->arena, ORDER};
-    product.c = (struct operand){gpu->arena + BYTES, ORDER};
+    struct call product = call_squaring(TYPE_F64, ORDER, gpu->arena, gpu->arena + BYTES);
     device_compute(gpu->table, gpu->blas, &product);
     return gpu_check(gpu, gpu->table->call.drain_stream(gpu->compute), "computing a first product");
 }

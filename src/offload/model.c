@@ -174,14 +174,7 @@ bool model_calibrate(const struct cpu_routine *cpu, enum type type)
         char *memory = calloc(2 * order * order, type_size(type));
         if (!memory)
             return false;
-        struct call product = {.routine = routine_for(OP_GEMM, type),
-                               CALL_DEFAULTS,
-                               .m = order,
-                               .n = order,
-                               .k = order,
-                               .alpha = scalar_one(type)};
-        product.a = product.b = (struct operand){memory, order};
-        product.c = (struct operand){memory + order * order * type_size(type), order};
+        struct call product = call_squaring(type, order, memory, memory + order * order * type_size(type));
         struct estimate estimate = model_estimate(&product, cpu);
         seconds = INFINITY;
         /* The first run wakes the library's threads and faults the pages in. */

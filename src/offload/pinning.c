@@ -8,9 +8,9 @@ static struct window span_of(const struct plan *plan, const struct transfer *tra
 {
     struct operand host = plan->call->operands[transfer->role];
     struct block block = transfer->block;
-    int64_t size = type_size(call_type(plan->call));
-    char *start = host.data + (block.row + block.column * host.stride) * size;
-    return (struct window){.start = start, .end = start + ((block.columns - 1) * host.stride + block.rows) * size};
+    enum type type = call_type(plan->call);
+    return (struct window){.start = operand_at(host, type, block.row, block.column),
+                           .end = operand_at(host, type, block.row + block.rows, block.column + block.columns - 1)};
 }
 
 /* Columns that are not the device's length cross one by one, which is slow if they are short. */

@@ -52,8 +52,8 @@ static bool check(struct pipeline *pipeline, int status, const char *action)
 static struct operand on_device(const struct pipeline *pipeline, struct place place)
 {
     const struct area *area = &pipeline->plan->areas[place.role];
-    int64_t offset = (place.row + place.column * area->stride) * type_size(call_type(pipeline->plan->call));
-    return (struct operand){pipeline->gpu->arena + area->offset + offset, area->stride};
+    struct operand whole = {pipeline->gpu->arena + area->offset, area->stride};
+    return (struct operand){operand_at(whole, call_type(pipeline->plan->call), place.row, place.column), area->stride};
 }
 
 static struct operand in_slot(const struct pipeline *pipeline, const struct flow *flow, int index)
@@ -95,7 +95,7 @@ static bool send_across(struct pipeline *pipeline, struct flow *flow, int index)
     bool in_place = flow->in_place[slot_of(flow, index)];
     if (in_place) {
         slot = pipeline->plan->call->operands[transfer->role];
-        slot.data += (block.row + block.column * slot.stride) * size;
+        slot.data = operand_at(slot, call_type(pipeline->plan->call), block.row, block.column);
     }
     bool upward = flow == &pipeline->up;
     struct operand to = upward ? device : slot;

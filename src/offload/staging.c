@@ -54,22 +54,12 @@ static void finish_streaming(void)
 }
 #endif
 
-static char *on_host(const struct staging *staging, int64_t row, int64_t column)
-{
-    return staging->host.data + (row + column * staging->host.stride) * type_size(staging->type);
-}
-
-static char *in_ring(const struct staging *staging, int64_t row, int64_t column)
-{
-    int64_t offset = row - staging->block.row + (column - staging->block.column) * staging->packed.stride;
-    return staging->packed.data + offset * type_size(staging->type);
-}
-
 static void copy_run(const struct staging *staging, struct block run)
 {
     int64_t size = type_size(staging->type);
-    char *host = on_host(staging, run.row, run.column);
-    char *packed = in_ring(staging, run.row, run.column);
+    char *host = operand_at(staging->host, staging->type, run.row, run.column);
+    char *packed =
+        operand_at(staging->packed, staging->type, run.row - staging->block.row, run.column - staging->block.column);
     bool clears_diagonal = staging->mask.real_diagonal && run.row <= run.column && run.column < run.row + run.rows;
     int64_t imaginary = (run.column - run.row) * size + size / 2;
     if (clears_diagonal && staging->to_host)
