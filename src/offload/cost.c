@@ -34,7 +34,7 @@ static double traffic(const struct call *call)
     return footprint(call) + (call_reads_output(call) ? stored_bytes(call, call_output(call)) : 0);
 }
 
-double cost_on_cpu(const struct call *call, int threads)
+double cost_on_cpu(const struct call *call, int threads, double slowness)
 {
     double flops = call_flops(call);
     double rate = (threads ? CORE_FLOP_RATE : PLAIN_FLOP_RATE) * (type_is_double(call_type(call)) ? 1 : 2);
@@ -44,7 +44,7 @@ double cost_on_cpu(const struct call *call, int threads)
     double shares = !call_is_in_place(call) ? (double)output.rows * (double)output.columns / 1024
                                             : (double)(call->side == 'L' ? call->n : call->m) / 8;
     double busy = fmax(fmin(threads, fmin(flops / FLOPS_FOR_A_THREAD, shares)), 1);
-    return flops / (busy * rate) + traffic(call) / fmin(2 * busy * CORE_MEMORY_RATE, MEMORY_RATE) +
+    return slowness * flops / (busy * rate) + traffic(call) / fmin(2 * busy * CORE_MEMORY_RATE, MEMORY_RATE) +
            busy * THREAD_START_SECONDS;
 }
 

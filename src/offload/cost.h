@@ -3,8 +3,9 @@
 
 #include "call/level3.h"
 
-/* With threads at 0 for a library that does not say, which is most likely a plain one. */
-double cost_on_cpu(const struct call *call, int threads);
+/* With threads at 0 for a library that does not say, which is most likely a plain one. Slowness stretches the
+ * arithmetic alone. */
+double cost_on_cpu(const struct call *call, int threads, double slowness);
 
 /* With a memory limit of 0 for none. */
 double cost_on_gpu(const struct call *call, double flop_rate, int copy_threads, int64_t memory_limit);

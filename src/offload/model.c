@@ -37,15 +37,21 @@ static double factor_or(const struct correction *correction, double fallback)
     return correction->measurements ? correction->factor : fallback;
 }
 
-/* One slow call may be a first use or bad luck, but a fast one is no accident. */
-static void correct(struct correction *correction, double factor, double pace)
+/* How far one measurement moves a factor, down and up. One slow call may be a first use or bad luck, but a fast one is
+ * no accident. A CPU library's threads can stall for many calls in a row, and a kind that has left for the GPU rarely
+ * sees them at their best again. */
+static const struct pace {
+    double down, up;
+} kind_pace[] = {[ON_CPU] = {1, 0.06}, [ON_GPU] = {0.5, 0.25}}, general_pace = {0.2, 0.1};
+
+static void correct(struct correction *correction, double factor, struct pace pace)
 {
     double old = correction->factor;
     int earlier = correction->measurements;
     correction->factor = earlier == 0           ? factor
                          : earlier < FAIR_TRIAL ? fmin(old, factor)
-                         : factor < old         ? old * pow(factor / old, 2 * pace)
-                                                : old * pow(fmin(factor / old, 2), pace);
+                         : factor < old         ? old * pow(factor / old, pace.down)
+                                                : old * pow(fmin(factor / old, 2), pace.up);
     if (earlier < INT32_MAX / 2)
         correction->measurements++;
 }
@@ -130,7 +136,7 @@ struct estimate model_estimate(const struct call *call, const struct cpu_routine
     int threads = cpu->function ? library_threads(cpu->library) : 1;
     struct block output = call_extent(call, call_output(call));
     struct estimate estimate = {
-        .uncorrected = {cost_on_cpu(call, threads),
+        .uncorrected = {cost_on_cpu(call, threads, 1),
                         cost_on_gpu(call, flop_rate(type), copy_threads, settings()->gpu_memory)},
         .kind = kind_of(call, cpu->library, threads),
         .type = type,
@@ -139,7 +145,8 @@ struct estimate model_estimate(const struct call *call, const struct cpu_routine
                    call->routine->operation != OP_GEMMTR};
 
     const struct kind *kind = kind_for(estimate.kind);
-    const double general[] = {cpu_factor(type), factor_or(&general_gpu, cached.gpu_factor)};
+    const double general[] = {cost_on_cpu(call, threads, cpu_factor(type)) / estimate.uncorrected[ON_CPU],
+                              factor_or(&general_gpu, cached.gpu_factor)};
     for (int side = ON_CPU; side <= ON_GPU; side++) {
         int measurements = estimate.measurements[side] =
             kind->key == estimate.kind ? kind->sides[side].measurements : 0;
@@ -160,9 +167,9 @@ void model_learn(const struct estimate *estimate, enum side side, double seconds
         kind->sides[ON_CPU].measurements = kind->sides[ON_GPU].measurements = 0;
         kind->key = estimate->kind;
     }
-    correct(&kind->sides[side], seconds / estimate->uncorrected[side], 0.25);
+    correct(&kind->sides[side], seconds / estimate->uncorrected[side], kind_pace[side]);
     if (estimate->typical && estimate->uncorrected[side] > 1e-3 && (side == ON_CPU || estimate->measurements[side] > 0))
-        correct(side == ON_CPU ? &general_cpu[estimate->type] : &general_gpu, kind->sides[side].factor, 0.1);
+        correct(side == ON_CPU ? &general_cpu[estimate->type] : &general_gpu, kind->sides[side].factor, general_pace);
 }
 
 bool model_calibrate(const struct cpu_routine *cpu, enum type type)

@@ -14,6 +14,9 @@
 /* A product of this many terms takes a CPU core about as long as the shortest trip to a GPU. */
 #define SHORTEST_TRIP (INT64_C(1) << 21)
 
+/* A lifted call leaves the caches cold and the CPU library's threads displaced, which the next call pays for. */
+#define DISTURBANCE_SECONDS 20e-6
+
 static _Atomic int64_t lifted_calls;
 
 /* What the GPU would have saved had it been running. */
@@ -35,15 +38,18 @@ bool route_can_lift(const struct routine *routine)
     return routine_is_level_3(routine);
 }
 
+/* All but gemm have two sizes, one of which counts twice. Where that one is huge, moving the square costs more than the
+ * few operations on it. */
+static uint64_t least_volume(const struct routine *routine)
+{
+    return routine->operation == OP_GEMM ? SHORTEST_TRIP : SHORTEST_TRIP / 128;
+}
+
 uint64_t route_small_volume(const struct routine *routine)
 {
     if (!route_can_lift(routine) || settings()->offload == OFFLOAD_NEVER)
         return UINT32_MAX;
-    /* The others have two sizes, one of which counts twice. Where that one is huge, moving the square costs more than
-     * the few operations on it. */
-    return settings()->offload == OFFLOAD_ALWAYS ? 0
-           : routine->operation == OP_GEMM       ? SHORTEST_TRIP
-                                                 : SHORTEST_TRIP / 128;
+    return settings()->offload == OFFLOAD_ALWAYS ? 0 : least_volume(routine);
 }
 
 bool route_is_open(void)
@@ -57,7 +63,7 @@ static bool is_small(const struct call *call)
     int64_t terms = 0;
     return !__builtin_mul_overflow(output.rows, output.columns, &terms) &&
            !__builtin_mul_overflow(terms, call_depth(call), &terms) &&
-           (terms < SHORTEST_TRIP || (call->routine->operation != OP_GEMM && call_volume(call) < SHORTEST_TRIP / 128));
+           (terms < SHORTEST_TRIP || call_volume(call) < least_volume(call->routine));
 }
 
 static enum reason when_ready(enum reason reason)
@@ -105,7 +111,8 @@ static enum reason choose_by_cost(const struct call *call, const struct cpu_rout
 
     /* The CPU is the safe side, the more so while its time is a guess. */
     double margin = estimate->measurements[ON_CPU] && estimate->measurements[ON_GPU] > 1 ? 0.9 : 0.8;
-    enum side side = estimate->seconds[ON_GPU] < margin * estimate->seconds[ON_CPU] ? ON_GPU : ON_CPU;
+    enum side side =
+        estimate->seconds[ON_GPU] + DISTURBANCE_SECONDS < margin * estimate->seconds[ON_CPU] ? ON_GPU : ON_CPU;
     if (gpu_state() != GPU_READY)
         return side == ON_GPU ? when_ready(REASON_GPU_FASTER) : REASON_CPU_FASTER;
     if (nanoseconds_queued > 0 && (double)nanoseconds_queued / SECOND > saving_of(estimate))
