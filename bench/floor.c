@@ -67,10 +67,15 @@ static double resident_rate(enum type type)
     return call_flops(&product) / best_seconds(false, false, &product);
 }
 
+static bool always(void)
+{
+    return true;
+}
+
 static bool open_rig(char *note, size_t size)
 {
     struct load_problem problem;
-    if (!device_table_load(&rig.table, &problem)) {
+    if (!device_table_load(&rig.table, &problem, always)) {
         snprintf(note, size, "none (%.150s)", problem.text);
         return false;
     }

@@ -34,6 +34,7 @@ libcore_la_SOURCES = \
 	src/loader/cuda.c src/loader/cuda.def \
 	src/loader/load.c src/loader/load.h \
 	src/loader/table.h \
+	src/offload/context.c src/offload/context.h \
 	src/offload/cost.c src/offload/cost.h \
 	src/offload/faulting.c src/offload/faulting.h \
 	src/offload/gpu.c src/offload/gpu.h \
@@ -54,10 +55,13 @@ libcore_la_SOURCES = \
 	src/report/tally.h \
 	src/support/clock.h \
 	src/support/cores.c src/support/cores.h \
+	src/support/forks.c src/support/forks.h \
 	src/support/message.c src/support/message.h \
 	src/support/numbers.h \
 	src/support/settings.c src/support/settings.h \
-	src/support/shield.c src/support/shield.h
+	src/support/shield.c src/support/shield.h \
+	src/support/threads.c src/support/threads.h \
+	src/support/trust.c src/support/trust.h
 libcore_la_LIBADD = libkernels-portable.la -lm
 
 # The built-in BLAS, once for each instruction set. It is vectorised by hand; GCC's vectoriser would fuse complex
@@ -75,7 +79,7 @@ libcore_la_LIBADD += libkernels-avx2.la libkernels-avx512.la
 libkernels_avx2_la_SOURCES = $(KERNEL_SOURCES)
 libkernels_avx2_la_CFLAGS = $(KERNEL_CFLAGS) -DKERNEL_SET=avx2 -mavx2 -mfma
 libkernels_avx512_la_SOURCES = $(KERNEL_SOURCES)
-libkernels_avx512_la_CFLAGS = $(KERNEL_CFLAGS) -DKERNEL_SET=avx512 -mavx512f -mavx512dq -mavx512vl -mfma
+libkernels_avx512_la_CFLAGS = $(KERNEL_CFLAGS) -DKERNEL_SET=avx512 -mavx512f -mavx512dq -mfma
 endif
 
 lib_LTLIBRARIES += libblaslift.la
@@ -85,7 +89,8 @@ libblaslift_la_SOURCES = \
 	src/abi/dispatch.c \
 	src/abi/enter.S \
 	src/abi/entries.S \
-	src/abi/frame.c src/abi/frame.h
+	src/abi/frame.c src/abi/frame.h \
+	src/abi/sanitizer.c
 libblaslift_la_LIBADD = libcore.la
 # It is never unloaded, since its threads and exit handlers may outlive a dlclose.
 libblaslift_la_LDFLAGS = -version-info 0:0:0 -no-undefined -Wl,-z,nodelete -Wl,-Bsymbolic-functions

@@ -2,6 +2,7 @@
 // same number of arguments, every one passed in the same way.
 
 #include <cublas_v2.h>
+#include <cuda.h>
 #include <cuda_runtime_api.h>
 #include <type_traits>
 
@@ -19,6 +20,8 @@ constexpr bool agree(Ours (*)(OurArguments...), Theirs (*)(TheirArguments...))
 {
     return passing<Ours> == passing<Theirs> && ((passing<OurArguments> == passing<TheirArguments>)&&...);
 }
+
+static_assert(offsetof(cudaPointerAttributes, type) == 0 && sizeof(cudaPointerAttributes) <= sizeof(pointer_facts));
 
 constexpr device_functions functions{};
 

@@ -20,6 +20,7 @@ static void publish(const struct binding *binding)
     if (!copy)
         return;
     *copy = *binding;
+    BINDING_PUBLISHED(copy);
     _Atomic(const struct binding *) *head = (void *)((char *)binding->entry + binding->entry->slot_offset);
     while (!atomic_compare_exchange_weak(head, &copy->next, copy))
         continue;
@@ -61,7 +62,7 @@ static void choose_target(struct binding *binding)
     if (cpu_accepts(&binding->cpu, binding->convention))
         binding->direct = binding->cpu.function;
     binding->small_volume = route_small_volume(binding->routine);
-    binding->liftable = route_can_lift(binding->routine);
+    binding->liftable = routine_can_be_lifted(binding->routine);
 
     binding->watched = report_is_watching() && !binding->unseen;
     if (binding->watched)

@@ -7,6 +7,16 @@
 
 #include <stddef.h>
 
+/* An entry point finds its binding in assembly, where ThreadSanitizer cannot see the ordering. */
+#ifdef __SANITIZE_THREAD__
+#include <sanitizer/tsan_interface.h>
+#define BINDING_PUBLISHED(binding) __tsan_release((void *)(binding))
+#define BINDING_FOUND(binding) __tsan_acquire((void *)(binding))
+#else
+#define BINDING_PUBLISHED(binding)
+#define BINDING_FOUND(binding)
+#endif
+
 /* Written by entries.S for each name. Offsets count from the record itself, and so need no relocation. */
 struct entry {
     int32_t slot_offset; /* To the head of the name's list of bindings. */

@@ -14,6 +14,7 @@ const void *dispatch(struct frame *frame, const struct binding *binding, const s
 
 const void *dispatch(struct frame *frame, const struct binding *binding, const struct entry *entry)
 {
+    BINDING_FOUND(binding);
     struct binding fresh;
     if (!binding || (binding->good_until && binding->good_until != objects_loaded())) {
         binding_make(&fresh, binding ? binding->entry : entry, frame->return_address);

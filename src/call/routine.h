@@ -96,6 +96,11 @@ static inline bool routine_is_level_3(const struct routine *routine)
     return routine->operation >= OP_GEMM;
 }
 
+static inline bool routine_can_be_lifted(const struct routine *routine)
+{
+    return routine_is_level_3(routine);
+}
+
 /* Whether CBLAS puts a layout before the arguments that Fortran has. */
 static inline bool routine_gains_layout(const struct routine *routine)
 {

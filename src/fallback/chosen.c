@@ -4,8 +4,8 @@
 #include "support/message.h"
 #include "support/numbers.h"
 #include "support/settings.h"
+#include "support/trust.h"
 
-#include <dlfcn.h>
 #include <stdatomic.h>
 #include <stddef.h>
 
@@ -39,11 +39,9 @@ static bool has_blas(void *handle)
 /* Under its own name and without RTLD_DEEPBIND, so that threadpoolctl and the sanitizers keep working. */
 static const struct library *load(const char *file, const char **problem)
 {
-    void *handle = dlopen(file, RTLD_LAZY | RTLD_LOCAL);
-    if (!handle) {
-        *problem = dlerror();
+    void *handle = library_open(file, problem);
+    if (!handle)
         return NULL;
-    }
     if (!has_blas(handle)) {
         *problem = "it is blaslift itself, or no BLAS library";
         return NULL;

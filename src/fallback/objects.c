@@ -1,5 +1,7 @@
 #include "fallback/objects.h"
 
+#include "support/forks.h"
+
 #include <dlfcn.h>
 #include <link.h>
 #include <stdlib.h>
@@ -34,10 +36,18 @@ static int visit(struct dl_phdr_info *info, size_t size, void *data)
     return search->test(info, object, search->context);
 }
 
+static int each_object(int (*callback)(struct dl_phdr_info *info, size_t size, void *data), void *data)
+{
+    forks_hold();
+    int result = dl_iterate_phdr(callback, data);
+    forks_allow();
+    return result;
+}
+
 static bool find(struct search search, struct object *found)
 {
     search.object.position = -1;
-    if (!dl_iterate_phdr(visit, &search))
+    if (!each_object(visit, &search))
         return false;
     *found = search.object;
     return true;
@@ -211,6 +221,6 @@ static int read_load_count(struct dl_phdr_info *info, size_t size, void *count)
 uint64_t objects_loaded(void)
 {
     uint64_t count = 0;
-    dl_iterate_phdr(read_load_count, &count);
+    each_object(read_load_count, &count);
     return count;
 }

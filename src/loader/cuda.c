@@ -3,8 +3,16 @@
 #include "support/numbers.h"
 
 static const struct device_release releases[] = {
-    {"CUDA 13", {"libcudart.so.13", "libcublas.so.13"}, {"nvidia/cu13/lib", "nvidia/cu13/lib"}},
-    {"CUDA 12", {"libcudart.so.12", "libcublas.so.12"}, {"nvidia/cuda_runtime/lib", "nvidia/cublas/lib"}},
+    {"CUDA 13",
+     {{"libcudart.so.13", "nvidia/cu13/lib"},
+      {"libcuda.so.1", ""},
+      {"libcublasLt.so.13", "nvidia/cu13/lib"},
+      {"libcublas.so.13", "nvidia/cu13/lib"}}},
+    {"CUDA 12",
+     {{"libcudart.so.12", "nvidia/cuda_runtime/lib"},
+      {"libcuda.so.1", ""},
+      {"libcublasLt.so.12", "nvidia/cublas/lib"},
+      {"libcublas.so.12", "nvidia/cublas/lib"}}},
 };
 
 static const struct device_symbol symbols[] = {

@@ -1,10 +1,12 @@
 #include "loader/load.h"
 
 #include "support/numbers.h"
+#include "support/trust.h"
 
 #include <dlfcn.h>
 #include <glob.h>
 #include <link.h>
+#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,15 +16,26 @@ struct search {
     const struct vendor *vendor;
     struct device_table *table;
     struct load_problem *problem;
+    bool (*may_continue)(void);
 };
+
+/* The first place that had a runtime is the one that the user meant. */
+__attribute__((format(printf, 2, 3))) static void note_problem(const struct search *search, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    if (!search->problem->text[0])
+        vsnprintf(search->problem->text, sizeof search->problem->text, format, arguments);
+    va_end(arguments);
+}
 
 static bool bind_library(const struct search *search, enum device_library library, const char *file)
 {
-    void *handle = dlopen(file, RTLD_LAZY | RTLD_LOCAL);
+    const char *error = NULL;
+    void *handle = library_open(file, &error);
     if (!handle) {
-        const char *error = dlerror();
         if (library != LIBRARY_RUNTIME)
-            snprintf(search->problem->text, sizeof search->problem->text, "%s", error);
+            note_problem(search, "%s", error);
         return false;
     }
     for (int i = 0; i < search->vendor->symbol_count; i++) {
@@ -31,12 +44,12 @@ static bool bind_library(const struct search *search, enum device_library librar
             continue;
         void *function = dlsym(handle, symbol->name);
         if (!function) {
-            snprintf(search->problem->text, sizeof search->problem->text, "%s", dlerror());
+            note_problem(search, "%s", dlerror());
             return false;
         }
         memcpy((char *)&search->table->call + symbol->offset, &function, sizeof function);
     }
-    return true;
+    return search->may_continue();
 }
 
 static bool sees_a_gpu(const struct search *search)
@@ -44,55 +57,51 @@ static bool sees_a_gpu(const struct search *search)
     struct device_table *table = search->table;
     int status = table->call.count_devices(&table->device_count);
     if (status == 0 && table->device_count > 0)
-        return true;
-    snprintf(search->problem->text, sizeof search->problem->text, "%s: %s", table->release,
-             status ? table->call.describe_error(status) : "no device");
+        return search->may_continue();
+    note_problem(search, "%s: %s", table->release, status ? table->call.describe_error(status) : "no device");
     table->call.take_error();
     return false;
 }
 
-/* With no root, the loader's own path decides. The BLAS library is hundreds of megabytes, so it is loaded only once
- * the runtime has seen a GPU. */
-static bool try_release(const struct search *search, const struct device_release *release, const char *root,
-                        const char *const folders[LIBRARY_COUNT])
+enum place { PLACE_LOADED, PLACE_WHEELS, PLACE_LOADER_PATH, PLACE_TOOLKIT };
+
+/* With no root, the loader's own path decides. The caller frees it; NULL if it is not there. */
+static char *locate(const struct device_file *file, enum place place, const char *root)
+{
+    if (place == PLACE_LOADED && file->wheel_folder[0] && !dlopen(file->soname, RTLD_LAZY | RTLD_NOLOAD))
+        return NULL;
+    if (!root || !file->wheel_folder[0])
+        return strdup(file->soname);
+    char *path = NULL;
+    if (asprintf(&path, "%s/%s/%s", root, place == PLACE_WHEELS ? file->wheel_folder : "lib64", file->soname) < 0)
+        return NULL;
+    if (access(path, R_OK) == 0)
+        return path;
+    free(path);
+    return NULL;
+}
+
+/* The BLAS library is hundreds of megabytes, so it is loaded only once the runtime has seen a GPU. */
+static bool try_release(const struct search *search, const struct device_release *release, enum place place,
+                        const char *root)
 {
     char *files[LIBRARY_COUNT] = {0};
     bool found = true;
-    for (int i = 0; i < LIBRARY_COUNT && found; i++) {
-        if (!root)
-            files[i] = strdup(release->sonames[i]);
-        else if (asprintf(&files[i], "%s/%s/%s", root, folders[i], release->sonames[i]) < 0)
-            files[i] = NULL;
-        found = files[i] && (!root || access(files[i], R_OK) == 0);
-    }
+    for (int i = 0; i < LIBRARY_COUNT && found; i++)
+        found = (files[i] = locate(&release->files[i], place, root)) != NULL;
     search->table->release = release->name;
-    found = found && bind_library(search, LIBRARY_RUNTIME, files[LIBRARY_RUNTIME]) && sees_a_gpu(search) &&
-            bind_library(search, LIBRARY_BLAS, files[LIBRARY_BLAS]);
+    for (int i = 0; i < LIBRARY_COUNT && found; i++)
+        found = bind_library(search, i, files[i]) && (i != LIBRARY_RUNTIME || sees_a_gpu(search));
     for (int i = 0; i < LIBRARY_COUNT; i++)
         free(files[i]);
     return found;
 }
 
-static bool is_loaded(const struct device_release *release)
-{
-    for (int i = 0; i < LIBRARY_COUNT; i++)
-        if (!dlopen(release->sonames[i], RTLD_LAZY | RTLD_NOLOAD))
-            return false;
-    return true;
-}
-
-enum place { PLACE_LOADED, PLACE_WHEELS, PLACE_LOADER_PATH, PLACE_TOOLKIT };
-
 static bool try_place(const struct search *search, enum place place, const char *root)
 {
-    for (int i = 0; i < search->vendor->release_count; i++) {
-        const struct device_release *release = &search->vendor->releases[i];
-        const char *folders[LIBRARY_COUNT];
-        for (int library = 0; library < LIBRARY_COUNT; library++)
-            folders[library] = place == PLACE_WHEELS ? release->wheel_folders[library] : "lib64";
-        if ((place != PLACE_LOADED || is_loaded(release)) && try_release(search, release, root, folders))
+    for (int i = 0; i < search->vendor->release_count && search->may_continue(); i++)
+        if (try_release(search, &search->vendor->releases[i], place, root))
             return true;
-    }
     return false;
 }
 
@@ -132,14 +141,22 @@ static bool try_toolkits(const struct search *search)
     return found;
 }
 
-bool device_table_load(struct device_table *table, struct load_problem *problem)
+bool device_table_load(struct device_table *table, struct load_problem *problem, bool (*may_continue)(void))
 {
-    const struct search search = {&cuda_vendor, table, problem};
-    snprintf(problem->text, sizeof problem->text, "found no CUDA 12 or 13 runtime");
+    const struct search search = {&cuda_vendor, table, problem, may_continue};
+    problem->text[0] = '\0';
     table->value = search.vendor->values;
     table->pedantic_double = getenv(search.vendor->inexact_double_variable) != NULL;
     bool found = try_place(&search, PLACE_LOADED, NULL) || try_wheels(&search) ||
                  try_place(&search, PLACE_LOADER_PATH, NULL) || try_toolkits(&search);
+    note_problem(&search, "found no CUDA 12 or 13 runtime");
     dlerror();
     return found;
+}
+
+bool device_driver_is_loaded(void)
+{
+    bool loaded = dlopen(cuda_vendor.releases[0].files[LIBRARY_DRIVER].soname, RTLD_LAZY | RTLD_NOLOAD);
+    dlerror();
+    return loaded;
 }

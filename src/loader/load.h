@@ -8,5 +8,9 @@ struct load_problem {
 };
 
 /* Takes the first set of libraries that sees a GPU. Slow, and for one thread at a time. Nothing is ever unloaded,
- * since vendor libraries leave threads and exit handlers behind. */
-bool device_table_load(struct device_table *table, struct load_problem *problem);
+ * since vendor libraries leave threads and exit handlers behind. may_continue is asked after each step that
+ * can leave one, and ends the search by returning false. */
+bool device_table_load(struct device_table *table, struct load_problem *problem, bool (*may_continue)(void));
+
+/* Whether a GPU driver is in the process already. */
+bool device_driver_is_loaded(void);

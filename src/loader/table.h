@@ -6,14 +6,27 @@
 
 #include <stddef.h>
 
+typedef struct vendor_context *device_context;
 typedef struct vendor_stream *device_stream;
 typedef struct vendor_event *device_event;
 typedef struct vendor_blas *device_blas;
 
+/* What the runtime knows of an address. The vendors' records all begin with the kind of memory, and differ after. */
+struct pointer_facts {
+    int kind;
+    int64_t rest[15];
+};
+
 struct device_functions {
+    int (*get_device)(int *handle, int device);
+    int (*retain_context)(device_context *context, int handle);
+    int (*release_context)(int handle);
+    int (*get_context)(device_context *context);
+    int (*set_context)(device_context context);
+
     int (*count_devices)(int *count);
-    int (*get_device)(int *device);
-    int (*set_device)(int device);
+    int (*exchange_capture_mode)(int *mode);
+    int (*describe_pointer)(struct pointer_facts *facts, const void *memory);
     int (*get_attribute)(int *value, int attribute, int device);
     int (*get_memory)(size_t *free, size_t *total);
     int (*take_error)(void);
@@ -26,13 +39,16 @@ struct device_functions {
     int (*copy_columns)(void *to, size_t to_pitch, const void *from, size_t from_pitch, size_t column_bytes,
                         size_t columns, int direction, device_stream stream);
     int (*create_stream)(device_stream *stream, unsigned flags);
+    int (*destroy_stream)(device_stream stream);
     int (*await_event)(device_stream stream, device_event event, unsigned flags);
     int (*drain_stream)(device_stream stream);
     int (*create_event)(device_event *event, unsigned flags);
+    int (*destroy_event)(device_event event);
     int (*record_event)(device_event event, device_stream stream);
     int (*query_event)(device_event event);
 
     int (*create_blas)(device_blas *blas);
+    int (*destroy_blas)(device_blas blas);
     int (*set_stream)(device_blas blas, device_stream stream);
     int (*set_math)(device_blas blas, int mode);
     int (*gemm[TYPE_COUNT])(device_blas blas, int trans_a, int trans_b, int m, int n, int k, const void *alpha,
@@ -49,26 +65,29 @@ struct device_functions {
 struct device_values {
     int not_ready, out_of_memory;
     int upload, download;
-    int independent_stream, untimed_event, read_only_pin;
+    int independent_stream, untimed_event, read_only_pin, relaxed_capture, pinned_memory;
     int multiprocessors, kilohertz, single_to_double, architecture;
     int default_math, pedantic_math;
     int no_transpose, transpose, conjugate_transpose;
     int upper, lower, left, right, non_unit, unit;
 };
 
-enum device_library { LIBRARY_RUNTIME, LIBRARY_BLAS, LIBRARY_COUNT };
+/* In the order of loading. The kernels are what the BLAS library needs, and must be of its own set. */
+enum device_library { LIBRARY_RUNTIME, LIBRARY_DRIVER, LIBRARY_KERNELS, LIBRARY_BLAS, LIBRARY_COUNT };
 
 struct device_symbol {
     enum device_library library;
     uint16_t offset; /* In struct device_functions. */
-    char name[30];
+    char name[38];
 };
 
 /* Libraries that belong together. */
 struct device_release {
     char name[12];
-    char sonames[LIBRARY_COUNT][20];
-    char wheel_folders[LIBRARY_COUNT][28]; /* Under Python's site-packages. */
+    struct device_file {
+        char soname[20];
+        char wheel_folder[28]; /* Under Python's site-packages. Empty for a library that belongs to the machine. */
+    } files[LIBRARY_COUNT];
 };
 
 struct vendor {

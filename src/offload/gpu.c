@@ -1,8 +1,10 @@
 #include "offload/gpu.h"
 
 #include "loader/compute.h"
+#include "offload/context.h"
 
 #include <stdio.h>
+#include <string.h>
 #include <sys/mman.h>
 
 /* Left free for the vendor library's own workspace, and for other users of the device. */
@@ -17,19 +19,6 @@ bool gpu_check(struct gpu *gpu, int status, const char *action)
     return false;
 }
 
-bool gpu_enter(struct gpu *gpu, int *previous_device)
-{
-    const struct device_functions *call = &gpu->table->call;
-    return gpu_check(gpu, call->get_device(previous_device), "finding the current device") &&
-           gpu_check(gpu, call->set_device(gpu->device), "selecting the device");
-}
-
-void gpu_leave(struct gpu *gpu, int previous_device)
-{
-    if (previous_device != gpu->device)
-        gpu_check(gpu, gpu->table->call.set_device(previous_device), "restoring the current device");
-}
-
 static bool create_stream(struct gpu *gpu, device_stream *stream, device_event *events, int event_count)
 {
     const struct device_table *table = gpu->table;
@@ -42,22 +31,44 @@ static bool create_stream(struct gpu *gpu, device_stream *stream, device_event *
 
 /* Huge pages are quicker to pin and to copy through. A forked child gets none of them, since copy-on-write could
  * move the parent away from the pages that the device reads. */
-static bool open_lane(struct gpu *gpu, struct lane *lane, int slot_count)
+static bool open_lane(struct gpu *gpu, struct lane *lane)
 {
-    lane->slot_count = slot_count;
-    int64_t ring_bytes = slot_count * SLOT_BYTES;
+    int64_t ring_bytes = lane->slot_count * SLOT_BYTES;
     char *memory = mmap(NULL, ring_bytes + HUGE_PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (memory == MAP_FAILED) {
         snprintf(gpu->problem, sizeof gpu->problem, "too little host memory");
         return false;
     }
-    lane->slots = memory + -(uintptr_t)memory % HUGE_PAGE;
-    madvise(lane->slots, ring_bytes, MADV_HUGEPAGE);
-    madvise(lane->slots, ring_bytes, MADV_DONTFORK);
-    if (gpu_check(gpu, gpu->table->call.pin(lane->slots, ring_bytes, 0), "pinning memory"))
-        return create_stream(gpu, &lane->stream, lane->crossed, slot_count);
-    munmap(memory, ring_bytes + HUGE_PAGE);
-    return false;
+    lane->mapping = memory;
+    char *slots = memory + -(uintptr_t)memory % HUGE_PAGE;
+    madvise(slots, ring_bytes, MADV_HUGEPAGE);
+    madvise(slots, ring_bytes, MADV_DONTFORK);
+    if (!gpu_check(gpu, gpu->table->call.pin(slots, ring_bytes, 0), "pinning memory"))
+        return false;
+    lane->slots = slots;
+    return create_stream(gpu, &lane->stream, lane->crossed, lane->slot_count);
+}
+
+static void destroy_stream(struct gpu *gpu, device_stream stream, const device_event *events, int event_count)
+{
+    for (int i = 0; i < event_count && events[i]; i++)
+        GPU_UNDO(gpu, gpu->table->call.destroy_event(events[i]));
+    if (stream)
+        GPU_UNDO(gpu, gpu->table->call.destroy_stream(stream));
+}
+
+static void close_lane(struct gpu *gpu, struct lane *lane)
+{
+    destroy_stream(gpu, lane->stream, lane->crossed, lane->slot_count);
+    if (lane->slots)
+        GPU_UNDO(gpu, gpu->table->call.unpin(lane->slots));
+}
+
+static void forget_lane(struct lane *lane)
+{
+    if (lane->mapping)
+        munmap(lane->mapping, lane->slot_count * SLOT_BYTES + HUGE_PAGE);
+    *lane = (struct lane){.slot_count = lane->slot_count};
 }
 
 static bool open_blas(struct gpu *gpu)
@@ -65,6 +76,8 @@ static bool open_blas(struct gpu *gpu)
     int status = gpu->table->call.create_blas(&gpu->blas);
     if (status == 0)
         status = gpu->table->call.set_stream(gpu->blas, gpu->compute);
+    else
+        gpu->blas = NULL;
     if (status)
         snprintf(gpu->problem, sizeof gpu->problem, "starting the BLAS library: status %d", status);
     return status == 0;
@@ -100,17 +113,58 @@ static bool warm_up(struct gpu *gpu)
     return gpu_check(gpu, gpu->table->call.drain_stream(gpu->compute), "computing a first product");
 }
 
+static void forget_all(struct gpu *gpu)
+{
+    forget_lane(&gpu->up);
+    forget_lane(&gpu->down);
+    gpu->compute = NULL;
+    memset(gpu->computed, 0, sizeof gpu->computed);
+    gpu->blas = NULL;
+    gpu->arena = NULL;
+    gpu->arena_bytes = 0;
+}
+
+static void destroy_all(struct gpu *gpu)
+{
+    if (gpu->arena)
+        GPU_UNDO(gpu, gpu->table->call.release(gpu->arena));
+    close_lane(gpu, &gpu->up);
+    close_lane(gpu, &gpu->down);
+    if (gpu->blas)
+        GPU_UNDO(gpu, gpu->table->call.destroy_blas(gpu->blas));
+    destroy_stream(gpu, gpu->compute, gpu->computed, STEP_EVENTS);
+    forget_all(gpu);
+}
+
+bool gpu_reopen(struct gpu *gpu)
+{
+    forget_all(gpu);
+    bool created = create_stream(gpu, &gpu->compute, gpu->computed, STEP_EVENTS) && open_blas(gpu) &&
+                   open_lane(gpu, &gpu->up) && open_lane(gpu, &gpu->down) && warm_up(gpu);
+    if (!created)
+        destroy_all(gpu);
+    return created;
+}
+
 bool gpu_open(struct gpu *gpu, const struct device_table *table, int device, bool one_core)
 {
     int slots = one_core ? ONE_CORE_SLOTS : MOST_SLOTS;
-    *gpu = (struct gpu){.table = table, .device = device};
-    int previous_device = 0;
-    if (!gpu_enter(gpu, &previous_device))
-        return false;
-    bool opened = read_rates(gpu) && create_stream(gpu, &gpu->compute, gpu->computed, STEP_EVENTS) && open_blas(gpu) &&
-                  open_lane(gpu, &gpu->up, slots) && open_lane(gpu, &gpu->down, slots) && warm_up(gpu);
-    gpu_leave(gpu, previous_device);
+    *gpu = (struct gpu){.table = table, .device = device, .up.slot_count = slots, .down.slot_count = slots};
+    struct visit visit = {0};
+    bool opened = gpu_check(gpu, table->call.get_device(&gpu->handle, device), "finding the device") &&
+                  context_enter(gpu, &visit) && read_rates(gpu) && gpu_reopen(gpu);
+    /* This visit's hold on the context is the one that keeps it alive. */
+    visit.retained &= !opened;
+    context_leave(gpu, &visit);
     return opened;
+}
+
+enum gpu_health gpu_health(struct gpu *gpu)
+{
+    struct pointer_facts ring = {0};
+    if (!gpu_check(gpu, gpu->table->call.describe_pointer(&ring, gpu->up.slots), "looking for a reset"))
+        return GPU_SILENT;
+    return ring.kind == gpu->table->value.pinned_memory ? GPU_INTACT : GPU_RESET;
 }
 
 int64_t gpu_reserve(struct gpu *gpu, int64_t bytes)

@@ -13,13 +13,15 @@ enum { MOST_SLOTS = 16, ONE_CORE_SLOTS = 4, STEP_EVENTS = 64 };
 struct lane {
     device_stream stream;
     int slot_count;
-    char *slots;
+    char *mapping;
+    char *slots; /* NULL unless pinned. */
     device_event crossed[MOST_SLOTS];
 };
 
 struct gpu {
     const struct device_table *table;
     int device;
+    int handle; /* The driver's name for the device. */
     struct lane up, down;
     device_stream compute;
     device_event computed[STEP_EVENTS];
@@ -30,15 +32,27 @@ struct gpu {
     char problem[192]; /* The last error. */
 };
 
-/* Creates it all on the device. What a failure leaves behind is kept, and the gpu is of no use. */
+/* Creates it all on the device. A failure leaves nothing behind but the problem. */
 bool gpu_open(struct gpu *gpu, const struct device_table *table, int device, bool one_core);
 
-/* Makes the device current on this thread until gpu_leave, which takes the value set here. */
-bool gpu_enter(struct gpu *gpu, int *previous_device);
-void gpu_leave(struct gpu *gpu, int previous_device);
+/* The rest need context.h's context_enter. */
+
+enum gpu_health { GPU_INTACT, GPU_RESET, GPU_SILENT };
+
+/* Whether the program has reset the device, which destroys all that blaslift held on it. */
+enum gpu_health gpu_health(struct gpu *gpu);
+
+/* Creates it all again after a reset. */
+bool gpu_reopen(struct gpu *gpu);
 
 /* Whether a runtime call succeeded. If not, the problem says so, and the program will not find the error. */
 bool gpu_check(struct gpu *gpu, int status, const char *action);
+
+/* For a vendor call that gives something back or restores the program's state: an error may be a passing one, so it
+ * gets a second try. The error goes unreported, as it would hide the first. */
+#define GPU_UNDO(gpu, vendor_call)                                                                                     \
+    for (int tries = 0; tries < 2 && (vendor_call) != 0; tries++)                                                      \
+    (gpu)->table->call.take_error()
 
 /* Makes the arena at least this large. Returns the bytes asked for, or else a smaller number that may be had. */
 int64_t gpu_reserve(struct gpu *gpu, int64_t bytes);

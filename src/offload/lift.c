@@ -6,6 +6,7 @@
 #include "offload/workers.h"
 #include "support/settings.h"
 #include "support/shield.h"
+#include "support/threads.h"
 
 /* Keeps sizes within the vendors' 32-bit integers, and pitches under their limit of 2^31 bytes. */
 #define LARGEST_SIZE (INT64_C(1) << 26)
@@ -54,30 +55,25 @@ static enum attempt run_plan(struct lifting *lifting, struct gpu *gpu, struct pl
     return ATTEMPT_FAILED;
 }
 
-static enum attempt try_on_gpu(struct lifting *lifting, struct plan *plan, int *delivered)
+struct trip {
+    struct lifting *lifting;
+    struct plan *plan;
+    enum attempt attempt;
+    int delivered;
+};
+
+static void *try_on_gpu(void *argument)
 {
+    struct trip *trip = argument;
     struct gpu *gpu = gpu_borrow();
     if (!gpu) {
-        give_up(lifting, gpu_state_reason(gpu_state()));
-        return ATTEMPT_FAILED;
+        give_up(trip->lifting, gpu_state_reason(gpu_state()));
+        return NULL;
     }
-    gpu->problem[0] = '\0';
-    int previous_device = gpu->device;
-    enum attempt attempt = ATTEMPT_FAILED;
-    if (gpu_enter(gpu, &previous_device))
-        attempt = run_plan(lifting, gpu, plan, delivered);
-    else
-        give_up(lifting, REASON_GPU_FAULT);
-
-    bool broken = attempt == ATTEMPT_FAILED && !gpu_drain(gpu);
-    if (broken)
-        give_up(lifting, REASON_GPU_FAULT);
-    if (attempt == ATTEMPT_FAILED && gpu->problem[0])
-        report_gpu("%s device %d %s (%s)", gpu->table->release, gpu->device,
-                   broken ? "failed for good" : "had an error", gpu->problem);
-    gpu_leave(gpu, previous_device);
-    gpu_give_back(broken);
-    return attempt;
+    trip->attempt = run_plan(trip->lifting, gpu, trip->plan, &trip->delivered);
+    if (!gpu_give_back(trip->attempt == ATTEMPT_FAILED))
+        give_up(trip->lifting, REASON_GPU_FAULT);
+    return NULL;
 }
 
 /* Joins neighbouring pieces, which the CPU computes faster together. Trimmed pieces of a triangle differ in
@@ -131,13 +127,14 @@ static bool lift_whole(struct lifting *lifting, const struct call *call)
 
     struct shield shield;
     shield_raise(&shield);
-    int delivered = 0;
-    enum attempt attempt = try_on_gpu(lifting, &plan, &delivered);
+    struct trip trip = {lifting, &plan, .attempt = ATTEMPT_FAILED};
+    if (!run_with_room(try_on_gpu, &trip))
+        give_up(lifting, REASON_HOST_MEMORY);
     shield_lower(&shield);
-    if (attempt == ATTEMPT_FAILED)
-        finish_on_cpu(lifting->cpu, &plan, delivered);
+    if (trip.attempt == ATTEMPT_FAILED)
+        finish_on_cpu(lifting->cpu, &plan, trip.delivered);
     plan_free(&plan);
-    return attempt != ATTEMPT_TOO_LARGE;
+    return trip.attempt != ATTEMPT_TOO_LARGE;
 }
 
 static void lift_in_parts(struct lifting *lifting, const struct call *call)

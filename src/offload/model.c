@@ -8,6 +8,7 @@
 #include "support/shield.h"
 
 #include <math.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/utsname.h>

@@ -79,9 +79,6 @@ bool window_close(struct gpu *gpu, struct window *window)
     window->pinned = false;
     const struct device_functions *call = &gpu->table->call;
     bool drained = gpu_check(gpu, call->drain_stream(window->lane->stream), "waiting for the GPU");
-    /* The pages must not stay pinned past the call, so an error that may be a passing one gets a second try. */
-    bool unpinned = gpu_check(gpu, call->unpin(window->start), "unpinning memory");
-    if (!unpinned)
-        gpu_check(gpu, call->unpin(window->start), "unpinning memory");
-    return drained && unpinned;
+    GPU_UNDO(gpu, call->unpin(window->start));
+    return drained;
 }

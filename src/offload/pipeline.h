@@ -14,5 +14,5 @@ struct delivery {
 };
 
 /* Stops early on any error, or when stop is set; the streams may then still be busy with the ring and the arena, but
- * never with the caller's memory. The gpu must be entered, with an arena that holds the plan. */
+ * never with the caller's memory. The gpu must be borrowed, with an arena that holds the plan. */
 struct delivery pipeline_run(struct gpu *gpu, const struct plan *plan, const atomic_bool *stop);

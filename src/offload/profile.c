@@ -1,6 +1,8 @@
 #include "offload/profile.h"
 
+#include "support/message.h"
 #include "support/numbers.h"
+#include "support/trust.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -16,6 +18,9 @@ struct record {
     uint64_t checksum; /* Of the layout's name, the key and the profile. */
     struct profile profile;
 };
+
+/* Far above any layout's size. */
+#define LARGEST_FILE (4 * KIB)
 
 /* FNV-1a */
 static uint64_t hash(uint64_t state, const void *bytes, size_t count)
@@ -54,21 +59,29 @@ static bool is_plausible(const struct profile *profile)
     return true;
 }
 
-bool profile_load(struct profile *profile, const char *key)
+static bool read_record(const char *path, struct record *record)
 {
-    char *path = path_for(key);
-    int file = path ? open(path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK) : -1;
-    free(path);
+    int file = path_is_trusted(path) ? open(path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK) : -1;
     if (file < 0)
         return false;
     struct stat status;
+    bool ours = fstat(file, &status) == 0 && S_ISREG(status.st_mode) && status.st_uid == geteuid() &&
+                !(status.st_mode & S_IWGRP);
+    if (ours && status.st_size > LARGEST_FILE)
+        message("ignoring the cached profile \"%.400s\", which is larger than 4 KiB; it can be deleted", path);
+    bool whole = ours && status.st_size == sizeof *record && read(file, record, sizeof *record) == sizeof *record;
+    close(file);
+    return whole;
+}
+
+bool profile_load(struct profile *profile, const char *key)
+{
+    char *path = path_for(key);
     struct record record;
-    bool good = fstat(file, &status) == 0 && S_ISREG(status.st_mode) && status.st_uid == geteuid() &&
-                !(status.st_mode & (S_IWGRP | S_IWOTH)) && status.st_size == sizeof record &&
-                read(file, &record, sizeof record) == sizeof record &&
+    bool good = path && read_record(path, &record) &&
                 record.checksum == hash(hash_of_key(key), &record.profile, sizeof record.profile) &&
                 is_plausible(&record.profile);
-    close(file);
+    free(path);
     if (good)
         *profile = record.profile;
     return good;
@@ -87,6 +100,15 @@ static void make_parents(char *path, int levels)
     *slash = '/';
 }
 
+static bool is_in_trusted_folder(char *path)
+{
+    char *slash = strrchr(path, '/');
+    *slash = '\0';
+    bool trusted = path_is_trusted(path);
+    *slash = '/';
+    return trusted;
+}
+
 void profile_save(const struct profile *profile, const char *key)
 {
     char *path = path_for(key);
@@ -96,7 +118,7 @@ void profile_save(const struct profile *profile, const char *key)
         return;
     }
     make_parents(path, 1);
-    int file = mkostemp(draft, O_CLOEXEC);
+    int file = is_in_trusted_folder(path) ? mkostemp(draft, O_CLOEXEC) : -1;
     if (file >= 0) {
         struct record record = {hash(hash_of_key(key), profile, sizeof *profile), *profile};
         bool written = write(file, &record, sizeof record) == sizeof record;

@@ -14,7 +14,7 @@ struct profile {
 };
 
 /* The key names what the figures hold for. A file that is missing, damaged, oversized, for another key or writable by
- * another user leaves the profile as it is, and returns false. */
+ * another user leaves the profile as it is, and returns false. An oversized one also gets a line on stderr. */
 bool profile_load(struct profile *profile, const char *key);
 
 /* Replaces the file in one step, or does nothing. */

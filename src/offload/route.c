@@ -33,21 +33,16 @@ int64_t blaslift_lifted_calls(void)
     return lifted_calls;
 }
 
-bool route_can_lift(const struct routine *routine)
-{
-    return routine_is_level_3(routine);
-}
-
 /* All but gemm have two sizes, one of which counts twice. Where that one is huge, moving the square costs more than the
  * few operations on it. */
 static uint64_t least_volume(const struct routine *routine)
 {
-    return routine->operation == OP_GEMM ? SHORTEST_TRIP : SHORTEST_TRIP / 128;
+    return routine->operation == OP_GEMM ? SHORTEST_TRIP : SHORTEST_TRIP / 512;
 }
 
 uint64_t route_small_volume(const struct routine *routine)
 {
-    if (!route_can_lift(routine) || settings()->offload == OFFLOAD_NEVER)
+    if (!routine_can_be_lifted(routine) || settings()->offload == OFFLOAD_NEVER)
         return UINT32_MAX;
     return settings()->offload == OFFLOAD_ALWAYS ? 0 : least_volume(routine);
 }

@@ -3,8 +3,6 @@
 
 #include "fallback/cpu.h"
 
-bool route_can_lift(const struct routine *routine);
-
 /* Calls whose sizes multiply to less than this are not worth routing. */
 uint64_t route_small_volume(const struct routine *routine);
 

@@ -1,14 +1,17 @@
 #include "offload/startup.h"
 
 #include "loader/load.h"
+#include "offload/context.h"
 #include "offload/workers.h"
 #include "report/report.h"
 #include "support/clock.h"
 #include "support/cores.h"
+#include "support/forks.h"
 #include "support/message.h"
 #include "support/settings.h"
-#include "support/shield.h"
+#include "support/threads.h"
 
+#include <pthread.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -23,7 +26,8 @@ static _Atomic(enum gpu_state) state;
 static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
 static struct device_table table;
 static struct gpu gpu;
-static _Atomic int64_t start_nanoseconds;
+static struct visit visit; /* The borrower's. */
+static _Atomic int64_t start_deadline, start_nanoseconds;
 static _Thread_local bool inside_vendor_code;
 
 enum gpu_state gpu_state(void)
@@ -43,8 +47,7 @@ enum reason gpu_state_reason(enum gpu_state from)
 
 void gpu_await_start(void)
 {
-    for (int64_t began = clock_now();
-         state == GPU_STARTING && !inside_vendor_code && clock_now() - began < LONGEST_START;)
+    while (state == GPU_STARTING && !inside_vendor_code && clock_now() < start_deadline)
         clock_sleep(200 * MICROSECOND);
 }
 
@@ -60,6 +63,7 @@ static void before_exit(void)
     if (state == GPU_FORKED || inside_vendor_code)
         return;
     gpu_closing = true;
+    atomic_compare_exchange_strong(&state, &(enum gpu_state){GPU_COLD}, GPU_EXITING);
     gpu_await_start();
     pthread_mutex_lock(&turn);
     if (state == GPU_READY)
@@ -91,15 +95,15 @@ int gpu_copy_threads(void)
     return (int)smaller(usable_cores(), settings()->threads ? settings()->threads : ENOUGH_COPY_THREADS);
 }
 
-static enum gpu_state start(void)
+static enum gpu_state load_and_open(void)
 {
     struct load_problem problem;
-    if (!device_table_load(&table, &problem)) {
+    if (!device_table_load(&table, &problem, may_continue)) {
+        if (gpu_closing)
+            return GPU_EXITING;
         report_gpu("none (%s)", problem.text);
         return GPU_ABSENT;
     }
-    if (!may_continue())
-        return GPU_EXITING;
     int threads = gpu_copy_threads();
     if (!gpu_open(&gpu, &table, choose_device(), threads == 1)) {
         report_gpu("%s device %d is unusable (%s)", table.release, gpu.device, gpu.problem);
@@ -115,36 +119,17 @@ static enum gpu_state start(void)
 static void *run_start(void *unused)
 {
     sigset_t mask = signals_block();
+    forks_hold();
     inside_vendor_code = true;
     int64_t began = clock_read(CLOCK_THREAD_CPUTIME_ID);
-    enum gpu_state reached = start();
+    enum gpu_state reached = load_and_open();
     if (reached == GPU_READY)
         start_nanoseconds = larger(clock_read(CLOCK_THREAD_CPUTIME_ID) - began, 1);
     inside_vendor_code = false;
     signals_restore(&mask);
     state = reached;
+    forks_allow();
     return unused;
-}
-
-static void watch_process(void)
-{
-    /* A child forked in the middle of loading would inherit a half-made list of libraries. */
-    pthread_atfork(gpu_await_start, NULL, after_fork_in_child);
-    atexit(before_exit);
-}
-
-static bool claim_start(void)
-{
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, watch_process);
-    enum gpu_state cold = GPU_COLD;
-    return atomic_compare_exchange_strong(&state, &cold, GPU_STARTING);
-}
-
-void gpu_start_here(void)
-{
-    if (claim_start())
-        run_start(NULL);
 }
 
 /* What C++ compilers call for a thread_local's destructor. */
@@ -153,19 +138,53 @@ int __cxa_thread_atexit_impl(void (*destructor)(void *), void *object, void *lib
 static void before_main_thread_exits(void *unused)
 {
     (void)unused;
-    if (state == GPU_STARTING)
-        before_exit();
+    before_exit();
 }
 
-void gpu_start_in_background(void)
+/* exit runs these before any exit handler, and so before those that a vendor registers in the middle of a step. Only
+ * the main thread can ask for that, and it may never make a call. */
+__attribute__((constructor)) static void watch_main_thread(void)
+{
+    if (gettid() == getpid())
+        __cxa_thread_atexit_impl(before_main_thread_exits, NULL, &table);
+}
+
+static void watch_process(void)
+{
+    pthread_atfork(NULL, NULL, after_fork_in_child);
+    atexit(before_exit);
+}
+
+static bool claim_start(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, watch_process);
+    if (state != GPU_COLD)
+        return false;
+    start_deadline = clock_now() + LONGEST_START;
+    enum gpu_state cold = GPU_COLD;
+    return atomic_compare_exchange_strong(&state, &cold, GPU_STARTING);
+}
+
+static void start(bool here)
 {
     if (!claim_start())
         return;
-    /* exit runs these before any exit handler, and so before those that the vendor registers in mid-start. */
-    if (gettid() == getpid())
-        __cxa_thread_atexit_impl(before_main_thread_exits, NULL, &table);
-    if (!thread_start("blaslift-start", run_start, NULL))
+    if (here && stack_has_room())
+        run_start(NULL);
+    else if (!thread_start("blaslift-start", run_start, NULL))
         state = GPU_COLD;
+}
+
+void gpu_start_here(void)
+{
+    start(true);
+}
+
+/* A program that uses the GPU itself may reset it once its own threads have finished, as many do before they end. */
+void gpu_start_in_background(void)
+{
+    start(device_driver_is_loaded());
 }
 
 bool gpu_has_started(void)
@@ -183,6 +202,41 @@ double gpu_flop_rate(enum type type)
     return gpu.flop_rate[type_is_double(type)];
 }
 
+static void note_problem(bool for_good)
+{
+    if (gpu.problem[0])
+        report_gpu("%s device %d %s (%s)", table.release, gpu.device, for_good ? "failed for good" : "had an error",
+                   gpu.problem);
+    if (for_good)
+        state = GPU_BROKEN;
+}
+
+static void end_turn(void)
+{
+    context_leave(&gpu, &visit);
+    inside_vendor_code = false;
+    pthread_mutex_unlock(&turn);
+}
+
+/* Without an answer about a reset, the streams cannot be touched to learn whether the error is sticky. */
+static bool prepare(void)
+{
+    for (int tries = 0; tries < 2; tries++) {
+        if (tries > 0)
+            context_leave(&gpu, &visit);
+        enum gpu_health health = context_enter(&gpu, &visit) ? gpu_health(&gpu) : GPU_SILENT;
+        if (health == GPU_INTACT)
+            return true;
+        if (health == GPU_RESET) {
+            sigset_t mask = signals_block();
+            bool reopened = gpu_reopen(&gpu);
+            signals_restore(&mask);
+            return reopened;
+        }
+    }
+    return false;
+}
+
 struct gpu *gpu_borrow(void)
 {
     if (state != GPU_READY || inside_vendor_code)
@@ -190,18 +244,25 @@ struct gpu *gpu_borrow(void)
     pthread_mutex_lock(&turn);
     if (gpu_closing)
         state = GPU_EXITING;
-    if (state == GPU_READY) {
-        inside_vendor_code = true;
+    if (state != GPU_READY) {
+        pthread_mutex_unlock(&turn);
+        return NULL;
+    }
+    inside_vendor_code = true;
+    if (prepare()) {
+        gpu.problem[0] = '\0';
         return &gpu;
     }
-    pthread_mutex_unlock(&turn);
+    note_problem(true);
+    end_turn();
     return NULL;
 }
 
-void gpu_give_back(bool broken)
+bool gpu_give_back(bool failed)
 {
-    if (broken)
-        state = GPU_BROKEN;
-    inside_vendor_code = false;
-    pthread_mutex_unlock(&turn);
+    bool broken = failed && !gpu_drain(&gpu);
+    if (failed)
+        note_problem(broken);
+    end_turn();
+    return !broken;
 }

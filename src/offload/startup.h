@@ -15,7 +15,7 @@ enum gpu_state gpu_state(void);
 /* Why a call cannot be lifted in a state other than GPU_READY. */
 enum reason gpu_state_reason(enum gpu_state from);
 
-/* Both do nothing unless the state is GPU_COLD. */
+/* Both do nothing unless the state is GPU_COLD. Each may start it the other way, where its own would not be safe. */
 void gpu_start_here(void);
 void gpu_start_in_background(void);
 
@@ -30,9 +30,12 @@ double gpu_flop_rate(enum type type);
 /* How many copy threads it has, or would have. */
 int gpu_copy_threads(void);
 
-/* Waits for its turn, and returns the GPU or, if that is no longer ready, NULL. */
+/* Waits for its turn, and returns the GPU with its context current or, if it is no longer ready, NULL. The stack must
+ * have room for the vendor's code. */
 struct gpu *gpu_borrow(void);
-void gpu_give_back(bool broken);
+
+/* After a failure, waits for the queued work and reports the problem. Returns false if the GPU is lost for good. */
+bool gpu_give_back(bool failed);
 
 /* Set once the program begins to exit: a borrower must stop using the GPU soon after. */
 extern atomic_bool gpu_closing;

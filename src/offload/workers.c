@@ -2,8 +2,9 @@
 
 #include "support/clock.h"
 #include "support/settings.h"
-#include "support/shield.h"
+#include "support/threads.h"
 
+#include <pthread.h>
 #include <sched.h>
 #include <semaphore.h>
 

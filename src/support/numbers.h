@@ -34,6 +34,12 @@ static inline int64_t round_up(int64_t value, int64_t multiple)
     return divide_up(value, multiple) * multiple;
 }
 
-/* For functions that are called with constants, which then decide their branches and shape their loops. */
+/* For functions that are called with constants, which then decide their branches and shape their loops. A build
+ * without inlining is for debugging, and is spared the minutes that this takes under a sanitizer. */
+#ifdef __NO_INLINE__
+#define UNFOLDED static inline
+#define UNROLLED
+#else
 #define UNFOLDED static inline __attribute__((always_inline))
 #define UNROLLED _Pragma("GCC unroll 48")
+#endif

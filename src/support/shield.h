@@ -2,9 +2,6 @@
 #pragma once
 
 #include <fenv.h>
-#include <pthread.h>
-#include <signal.h>
-#include <stdbool.h>
 
 struct shield {
     fenv_t floating_point;
@@ -17,11 +14,3 @@ struct shield {
  * flags and traps belong to the program. */
 void shield_raise(struct shield *shield);
 void shield_lower(const struct shield *shield);
-
-/* Blocks the signals that can be sent to a process, so that threads started meanwhile (by the GPU driver too) never
- * take one that the program waits for. Returns the mask to pass to signals_restore. */
-sigset_t signals_block(void);
-void signals_restore(const sigset_t *mask);
-
-/* Starts a detached thread with those signals blocked. Names are at most 15 characters. */
-bool thread_start(const char *name, void *(*run)(void *), void *argument);

@@ -1,8 +1,12 @@
-"""Runs real programs with blaslift preloaded. BLASLIFT_BUILD names the build folder."""
+"""Runs real programs with blaslift preloaded. BLASLIFT_BUILD names the build folder.
+
+With --hardware, the machine's GPU takes the place of the stand-in.
+"""
 
 import json
 import os
 import platform
+import shutil
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
@@ -22,6 +26,25 @@ RSCRIPT = ("/usr/bin/Rscript", "-e")
 OCTAVE = ("/usr/bin/octave-cli", "--no-history", "--norc", "--eval")
 DEBIAN_PYTHON = "/usr/bin/python3"
 WHEEL_PYTHON = BUILD / "wheels/bin/python"
+ALWAYS = {"gpu": True, "BLASLIFT_OFFLOAD": "always"}
+
+
+def pytest_addoption(parser):
+    parser.addoption("--hardware", action="store_true", help="use the machine's GPU")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "simulated: needs the stand-in")
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("simulated") and item.config.getoption("--hardware"):
+        pytest.skip("It needs the simulated GPU")
+
+
+@pytest.fixture
+def hardware(request):
+    return request.config.getoption("--hardware")
 
 
 @dataclass
@@ -39,10 +62,10 @@ class Result:
 
 
 @pytest.fixture
-def run(tmp_path):
+def run(tmp_path, hardware):
     """Runs a command with the simulated CUDA on its path: with no device, unless gpu is true.
 
-    libraries come first on the library path, and without hides features of the processor.
+    A vendor of None leaves the stand-ins out, libraries join the library path, and without hides features of the processor.
     """
 
     def run_command(
@@ -65,8 +88,10 @@ def run(tmp_path):
         environment |= {"BLASLIFT_REPORT": report_file} if report else {}
         environment |= {"LD_LIBRARY_PATH": ":".join(map(str, libraries))} if libraries else {}
         environment |= {"GLIBC_TUNABLES": f"glibc.cpu.hwcaps=-{without}"} if without else {}
+        environment |= {} if gpu else {"CUDA_VISIBLE_DEVICES": ""}
+        simulator = [TOP / "tests/sim/run", vendor] if vendor and not hardware else []
         done = subprocess.run(
-            [TOP / "tests/sim/run", vendor, *map(os.fspath, command)],
+            [*simulator, *map(os.fspath, command)],
             env={name: str(value) for name, value in (environment | settings).items()},
             cwd=tmp_path,
             input=stdin,
@@ -88,6 +113,8 @@ def build(tmp_path):
     def build_file(name, source, *flags):
         fortran = source.endswith(".f90")
         command = ["gfortran" if fortran else "cc", "-O2", TOP / "tests/fixtures" / source]
+        if not shutil.which(command[0]):
+            pytest.skip(f"{command[0]} is not installed")
         shared = ["-shared", "-fPIC"] if name.endswith(".so") else []
         subprocess.run([*command, *shared, "-o", tmp_path / name, *flags], check=True)
         return tmp_path / name

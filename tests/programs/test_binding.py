@@ -1,10 +1,10 @@
 """Each caller reaches the library that it would have reached without blaslift."""
 
 import pytest
-from conftest import BUILD, DEBIAN_PYTHON, LIBRARY, NETLIB, OPENBLAS, OPENBLAS_64, need
+from conftest import ALWAYS, BUILD, DEBIAN_PYTHON, LIBRARY, NETLIB, OPENBLAS, OPENBLAS_64, need
 
 # On the CPU, and lifted.
-ROUTES = [{}, {"gpu": True, "BLASLIFT_OFFLOAD": "always"}]
+ROUTES = [{}, ALWAYS]
 
 
 @pytest.fixture

@@ -32,7 +32,8 @@ def blas_names():
 
 
 def test_the_library_exports_the_table_and_its_own_few_names():
-    assert exports_of(LIBRARY) == {*blas_names(), "blaslift_enter", "blaslift_lifted_calls", "blaslift_marker"}
+    own = {"blaslift_enter", "blaslift_lifted_calls", "blaslift_marker", "__asan_default_options"}
+    assert exports_of(LIBRARY) == {*blas_names(), *own}
 
 
 def test_the_drop_in_exports_the_table_and_netlibs_helpers():

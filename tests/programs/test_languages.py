@@ -61,7 +61,7 @@ for dtype in "fdFD":
 """
 
 
-@pytest.mark.parametrize("vendor", ["cuda", "cuda12"])
+@pytest.mark.parametrize("vendor", ["cuda", pytest.param("cuda12", marks=pytest.mark.simulated)])
 @pytest.mark.parametrize("python", [DEBIAN_PYTHON, WHEEL_PYTHON], ids=["Debian", "wheel"])
 def test_numpy_products_are_lifted_and_right(run, python, vendor):
     need(python, "NumPy")

@@ -3,11 +3,10 @@
 import json
 import os
 import re
+import shutil
 
 import pytest
-from conftest import DEBIAN_PYTHON, OPENBLAS
-
-ALWAYS = {"gpu": True, "BLASLIFT_OFFLOAD": "always"}
+from conftest import ALWAYS, DEBIAN_PYTHON, NETLIB, OPENBLAS
 
 
 @pytest.fixture
@@ -63,6 +62,23 @@ def test_an_odd_program_name_stays_text(run, program):
     assert run(odd, report=True).report["program"].endswith('a "b"\\\n\té' + "\ufffd" * 4)
 
 
+def test_an_odd_library_path_stays_text(run, program, tmp_path):
+    odd = tmp_path / 'lib "b"\\\n\x7f.so'
+    shutil.copy(NETLIB, odd)
+    assert run(program, report=True, BLASLIFT_CPU=odd).routine("dgemm")["library"] == str(odd)
+
+
+def test_an_oversized_profile_gets_one_line(run, build, tmp_path):
+    program = build("trapping", "trapping.c", "-D_GNU_SOURCE", NETLIB, "-lm")
+    run(program, gpu=True)
+    (profile,) = (tmp_path / "cache/blaslift").iterdir()
+    os.truncate(profile, 1 << 40)
+    errors = run(program, gpu=True).stderr
+    assert (
+        errors == f'blaslift: ignoring the cached profile "{profile}", which is larger than 4 KiB; it can be deleted\n'
+    )
+
+
 def test_a_report_that_cannot_be_written_goes_to_stderr(run, program):
     errors = run(program, BLASLIFT_REPORT="/no/such/folder/report.json").stderr
     assert 'cannot write the report to "/no/such/folder/report.json"' in errors
@@ -74,11 +90,13 @@ def test_a_bad_value_gets_one_line_with_the_choices(run, program):
     assert errors == 'blaslift: BLASLIFT_OFFLOAD="some?times" is not auto, always or never; using the default\n'
 
 
+@pytest.mark.simulated
 def test_a_device_that_does_not_exist_gets_one_line(run, program):
     result = run(program, report=True, BLASLIFT_DEVICES="3", **ALWAYS)
     assert result.stderr == "blaslift: BLASLIFT_DEVICES lists device 3, but the devices are 0 to 0; using the default\n"
     assert result.calls("dgemm") == (0, 1)
 
 
+@pytest.mark.simulated
 def test_a_listed_device_is_used(run, program):
     assert "device 2" in run(program, report=True, BLASLIFT_DEVICES="2", SIM_DEVICES=4, **ALWAYS).report["gpu"]

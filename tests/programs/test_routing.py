@@ -41,6 +41,7 @@ def test_the_gpu_starts_once_a_loop_has_paid_for_it_and_a_profile_is_kept(python
     assert len(list((tmp_path / "cache/blaslift").iterdir())) == 1
 
 
+@pytest.mark.simulated
 def test_a_gpu_that_proves_slower_loses_the_calls(python):
     # The stand-in computes with Netlib, far behind the built-in BLAS.
     code = "until(lifted, multiply); [multiply() for _ in range(24)]; before = lifted()\n"

@@ -13,14 +13,19 @@ struct handle {
     int math;
 };
 
-#define RETURN_STATUS_OF(...)                                                                                          \
-    return sim_begin() == SIM_OK && sim_end((__VA_ARGS__)) == SIM_OK ? 0 : STATUS_EXECUTION_FAILED
+#define RETURN_STATUS_OF(...) return SIM_CALL(__VA_ARGS__) == SIM_OK ? 0 : STATUS_EXECUTION_FAILED
 
 int cublasCreate_v2(struct handle **handle)
 {
     static struct handle handles[MOST_HANDLES];
     static int count;
-    RETURN_STATUS_OF(sim_require(count < MOST_HANDLES, "make few handles"), *handle = &handles[count++], SIM_OK);
+    RETURN_STATUS_OF(sim_require(count < MOST_HANDLES, "make few handles"), *handle = &handles[count++],
+                     sim_count_handles(1), SIM_OK);
+}
+
+int cublasDestroy_v2(struct handle *handle)
+{
+    RETURN_STATUS_OF(handle->stream = NULL, sim_count_handles(-1), SIM_OK);
 }
 
 int cublasSetStream_v2(struct handle *handle, struct sim_stream *stream)

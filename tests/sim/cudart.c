@@ -1,27 +1,22 @@
 /* The CUDA runtime's names and numbers over the simulated GPU. */
 
-#include "sim/device.h"
+#include "sim/cuda.h"
 
 #include <limits.h>
 #include <string.h>
 
 #pragma GCC visibility push(default)
 
-static _Thread_local int last_error, current_device;
+static _Thread_local int last_error;
 
 static int answer(enum sim_status status)
 {
-    static const int codes[] = {[SIM_NOT_READY] = 600, [SIM_INVALID] = 1, [SIM_NO_MEMORY] = 2,
-                                [SIM_NO_DEVICE] = 100, [SIM_FORKED] = 3,  [SIM_FAULT] = 700};
     if (status != SIM_OK && status != SIM_NOT_READY)
-        last_error = codes[status];
-    return codes[status];
+        last_error = cuda_code(status);
+    return cuda_code(status);
 }
 
-/* Evaluates an expression that gives a status, unless the call is to fail. */
-#define RETURN_STATUS_OF(...)                                                                                          \
-    enum sim_status begun = sim_begin();                                                                               \
-    return answer(begun == SIM_OK ? sim_end((__VA_ARGS__)) : begun)
+#define RETURN_STATUS_OF(...) return answer(SIM_CALL(__VA_ARGS__))
 
 int cudaGetLastError(void)
 {
@@ -37,17 +32,44 @@ const char *cudaGetErrorString(int error)
 
 int cudaGetDeviceCount(int *count)
 {
+    if (sim_setting("SIM_DRIVER_ERROR", 0))
+        return last_error = (int)sim_setting("SIM_DRIVER_ERROR", 0);
     RETURN_STATUS_OF(*count = sim_device_count(), SIM_OK);
 }
 
 int cudaGetDevice(int *device)
 {
-    RETURN_STATUS_OF(*device = current_device, SIM_OK);
+    RETURN_STATUS_OF(*device = sim_current_device(), SIM_OK);
 }
 
 int cudaSetDevice(int device)
 {
-    RETURN_STATUS_OF(device >= 0 && device < sim_device_count() ? (current_device = device, SIM_OK) : SIM_INVALID);
+    RETURN_STATUS_OF(sim_select_device(device));
+}
+
+int cudaDeviceReset(void)
+{
+    RETURN_STATUS_OF(sim_reset(), SIM_OK);
+}
+
+int cudaThreadExchangeStreamCaptureMode(int *mode)
+{
+    return answer(SIM_BOOKKEEPING(*mode = sim_exchange_capture_mode(*mode == 2) ? 2 : 0, SIM_OK));
+}
+
+int cudaStreamBeginCapture(struct sim_stream *stream, int mode)
+{
+    RETURN_STATUS_OF(stream && mode == 0 ? sim_capture(true) : SIM_INVALID);
+}
+
+int cudaStreamEndCapture(struct sim_stream *stream, void **graph)
+{
+    RETURN_STATUS_OF(*graph = stream, sim_capture(false));
+}
+
+int cudaPointerGetAttributes(int *kind, const void *memory)
+{
+    return answer(SIM_BOOKKEEPING(*kind = sim_is_pinned(memory), SIM_OK));
 }
 
 /* An H100's clock rate, multiprocessors, compute capability and ratio of single to double precision. */
@@ -123,6 +145,11 @@ int cudaStreamCreateWithFlags(struct sim_stream **stream, unsigned flags)
     RETURN_STATUS_OF(*stream = sim_create_stream(), SIM_OK);
 }
 
+int cudaStreamDestroy(struct sim_stream *stream)
+{
+    RETURN_STATUS_OF(sim_destroy_stream(stream), SIM_OK);
+}
+
 int cudaStreamWaitEvent(struct sim_stream *stream, struct sim_event *event, unsigned flags)
 {
     RETURN_STATUS_OF(sim_await(stream, event), flags == 0 ? SIM_OK : SIM_INVALID);
@@ -136,6 +163,11 @@ int cudaStreamSynchronize(struct sim_stream *stream)
 int cudaEventCreateWithFlags(struct sim_event **event, unsigned flags)
 {
     RETURN_STATUS_OF(*event = sim_create_event(), flags == 2 ? SIM_OK : SIM_INVALID);
+}
+
+int cudaEventDestroy(struct sim_event *event)
+{
+    RETURN_STATUS_OF(sim_destroy_event(event), SIM_OK);
 }
 
 int cudaEventRecord(struct sim_event *event, struct sim_stream *stream)

@@ -14,6 +14,9 @@ static _Atomic pid_t owner;
 static int64_t failing_call;
 static enum sim_failure failure_kind;
 static bool next_work_fails, broken;
+static _Atomic bool torn_down;
+static _Atomic int callers;
+static _Thread_local bool running;
 
 void sim_abort(const char *rule)
 {
@@ -32,28 +35,61 @@ int sim_device_count(void)
     return (int)sim_setting("SIM_DEVICES", 1);
 }
 
-enum sim_status sim_begin(void)
+static void tear_down(void)
 {
-    /* Another thread may have held the lock at the fork, and the child has no other threads. */
-    if (owner && owner != getpid()) {
-        sim_tally.calls++;
-        return SIM_FORKED;
-    }
-    pthread_mutex_lock(&lock);
+    sim_require(callers == 0 || owner != getpid(), "be out of the vendor's libraries before their exit handlers run");
+    torn_down = true;
+}
+
+__attribute__((constructor)) static void tear_down_at_exit(void)
+{
+    atexit(tear_down);
+}
+
+void sim_start_slowly(void)
+{
+    if (sim_setting("SIM_LATE_TEARDOWN", 0))
+        atexit(tear_down);
+    usleep(1000 * sim_setting("SIM_START_DELAY", 0));
+}
+
+/* As deep as a vendor's code might go. */
+__attribute__((noinline)) static void use_stack(void)
+{
+    volatile char frame[256 * 1024];
+    for (size_t depth = sizeof frame; depth > 0; depth -= 4096)
+        frame[depth - 1] = 0;
+}
+
+enum sim_status sim_begin(bool needs_health)
+{
+    use_stack();
+    sim_require(!owner || owner == getpid(), "leave the parent's GPU alone in a forked child");
+    sim_require(!torn_down, "call nothing after the vendor's exit handlers");
     owner = getpid();
+    callers++;
+    pthread_mutex_lock(&lock);
+    running = true;
     bool due = ++sim_tally.calls == failing_call;
     next_work_fails |= due && failure_kind == SIM_FAIL_LATE;
     broken |= due && failure_kind == SIM_FAIL_STICKY;
-    if (broken || (due && failure_kind == SIM_FAIL_ONCE))
-        return sim_end(SIM_FAULT);
-    return sim_device_count() ? SIM_OK : sim_end(SIM_NO_DEVICE);
+    if ((broken && needs_health) || (due && failure_kind != SIM_FAIL_LATE))
+        return sim_end(needs_health, SIM_FAULT);
+    return sim_device_count() ? SIM_OK : sim_end(needs_health, SIM_NO_DEVICE);
 }
 
-enum sim_status sim_end(enum sim_status status)
+enum sim_status sim_end(bool needs_health, enum sim_status status)
 {
-    status = broken ? SIM_FAULT : status;
+    status = broken && needs_health ? SIM_FAULT : status;
+    running = false;
     pthread_mutex_unlock(&lock);
+    callers--;
     return status;
+}
+
+bool sim_is_running(void)
+{
+    return running;
 }
 
 bool sim_work_is_lost(void)
@@ -72,17 +108,19 @@ void sim_fail(int64_t call, enum sim_failure failure)
 
 struct sim_counts sim_counts(void)
 {
-    bool shared = owner == getpid();
-    if (shared)
-        pthread_mutex_lock(&lock);
+    pthread_mutex_lock(&lock);
     struct sim_counts counts = sim_tally;
     counts.failure_pending = failing_call > counts.calls;
-    if (shared)
-        pthread_mutex_unlock(&lock);
+    pthread_mutex_unlock(&lock);
     return counts;
 }
 
 void sim_count_launch(void)
 {
     sim_tally.launches++;
+}
+
+void sim_count_handles(int change)
+{
+    sim_tally.handles += change;
 }

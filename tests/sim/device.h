@@ -10,12 +10,40 @@
 
 #pragma GCC visibility push(default)
 
-enum sim_status { SIM_OK, SIM_NOT_READY, SIM_INVALID, SIM_NO_MEMORY, SIM_NO_DEVICE, SIM_FORKED, SIM_FAULT };
+enum sim_status { SIM_OK, SIM_NOT_READY, SIM_INVALID, SIM_NO_MEMORY, SIM_NO_DEVICE, SIM_BUSY, SIM_FAULT };
 
-/* Every vendor function starts with sim_begin and, if that returns SIM_OK, ends with sim_end. They hold the lock. */
-enum sim_status sim_begin(void);
-enum sim_status sim_end(enum sim_status status);
+/* Every vendor function evaluates an expression that gives a status, under the lock, unless the call is to fail.
+ * Bookkeeping goes on working after a sticky error. */
+#define SIM_CALL(...) SIM_GUARDED(true, __VA_ARGS__)
+#define SIM_BOOKKEEPING(...) SIM_GUARDED(false, __VA_ARGS__)
+#define SIM_GUARDED(needs_health, ...)                                                                                 \
+    ({                                                                                                                 \
+        enum sim_status begun = sim_begin(needs_health);                                                               \
+        begun == SIM_OK ? sim_end(needs_health, (__VA_ARGS__)) : begun;                                                \
+    })
+enum sim_status sim_begin(bool needs_health);
+enum sim_status sim_end(bool needs_health, enum sim_status status);
 
+struct sim_context;
+
+enum sim_status sim_retain(struct sim_context **context, int device);
+enum sim_status sim_let_go(int device);
+enum sim_status sim_create_context(struct sim_context **context, int device);
+struct sim_context **sim_current_context(void);
+enum sim_status sim_select_device(int device);
+int sim_current_device(void);
+void sim_reset(void);
+
+/* Names this life of the current context, which it brings about if need be. What is made in one life is of no use in
+ * another. */
+int sim_life(void);
+
+/* Returns the old mode. While the program captures a graph, an unsafe call on a thread that is not relaxed spoils it.
+ */
+bool sim_exchange_capture_mode(bool now_relaxed);
+enum sim_status sim_capture(bool begins);
+
+int64_t sim_setting(const char *name, int64_t fallback);
 int sim_device_count(void);
 size_t sim_total_memory(void);
 size_t sim_free_memory(void);
@@ -24,6 +52,7 @@ enum sim_status sim_allocate(void **memory, size_t bytes);
 enum sim_status sim_release(void *memory);
 enum sim_status sim_pin(void *memory, size_t bytes, bool read_only);
 enum sim_status sim_unpin(void *memory);
+bool sim_is_pinned(const void *memory);
 
 /* Where the host can reach a range of device memory. */
 char *sim_reach(const void *memory, size_t bytes);
@@ -42,10 +71,13 @@ struct sim_stream;
 struct sim_event {
     struct sim_stream *stream;
     uint64_t position;
+    int life;
 };
 
 struct sim_stream *sim_create_stream(void);
 struct sim_event *sim_create_event(void);
+void sim_destroy_stream(struct sim_stream *stream);
+void sim_destroy_event(struct sim_event *event);
 void sim_enqueue(struct sim_stream *stream, void (*run)(const void *work), const void *work, size_t size);
 void sim_record(struct sim_event *event, struct sim_stream *stream);
 void sim_await(struct sim_stream *stream, const struct sim_event *event);
@@ -53,9 +85,18 @@ enum sim_status sim_query(const struct sim_event *event);
 enum sim_status sim_drain(struct sim_stream *stream);
 
 void sim_count_launch(void);
+void sim_count_handles(int change);
 
-/* For tests. SIM_DEVICES (default 1), SIM_MEMORY (bytes, default 4 GiB) and SIM_PINS (how many pins succeed) are
- * read from the environment. */
+/* For tests. These are read from the environment:
+ *
+ *   SIM_DEVICES           default 1
+ *   SIM_MEMORY            bytes, default 4 GiB
+ *   SIM_PINS              how many pins succeed
+ *   SIM_BUSY              1: another process holds the devices exclusively
+ *   SIM_DRIVER_ERROR      what the runtime says of the driver
+ *   SIM_DRIVER_THREAD     1: the first context starts a thread
+ *   SIM_START_DELAY       milliseconds that a new context takes
+ *   SIM_LATE_TEARDOWN     1: a new context registers an exit handler before that delay */
 
 enum sim_failure {
     SIM_FAIL_ONCE,
@@ -68,12 +109,17 @@ void sim_fail(int64_t call, enum sim_failure failure);
 
 struct sim_counts {
     int64_t calls, launches;
-    int64_t device_bytes, most_device_bytes;
+    int64_t allocations, device_bytes, most_device_bytes;
     int64_t pinned_bytes, most_pinned_bytes, pins;
+    int64_t handles;    /* Streams, events, library handles and holds on a context. */
+    int devices_opened; /* A bit for each. */
     bool failure_pending;
 };
 
 struct sim_counts sim_counts(void);
+
+/* Whether this thread is inside a vendor function. */
+bool sim_is_running(void);
 
 #pragma GCC visibility pop
 
@@ -81,4 +127,6 @@ struct sim_counts sim_counts(void);
 extern struct sim_counts sim_tally;
 bool sim_work_is_lost(void);
 void sim_drain_all(void);
-int64_t sim_setting(const char *name, int64_t fallback);
+void sim_forget_memory(int life);
+void sim_note_unsafe_call(void);
+void sim_start_slowly(void);

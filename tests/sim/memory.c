@@ -8,11 +8,15 @@
 #include <string.h>
 #include <sys/mman.h>
 
+/* So that a test can fill the device at no cost. */
+#define MOST_POISONED_BYTES (512 * MIB)
+
 struct range {
     struct range *next;
     char *start;
     size_t bytes;
     bool read_only;
+    int life;
     char *contents; /* Of device memory, whose own addresses lead nowhere. */
 };
 
@@ -28,6 +32,8 @@ static struct range **find(struct range **list, const void *memory, size_t bytes
 
 static void add(struct range **list, struct range range)
 {
+    sim_note_unsafe_call();
+    range.life = sim_life();
     range.next = *list;
     *list = malloc(sizeof range);
     sim_require(*list, "the simulator needs memory");
@@ -60,12 +66,15 @@ enum sim_status sim_allocate(void **memory, size_t bytes)
 {
     if (bytes > sim_free_memory())
         return SIM_NO_MEMORY;
-    struct range range = {.start = mmap(NULL, bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0),
-                          .bytes = bytes,
-                          .contents = malloc(bytes)};
-    sim_require(range.start != MAP_FAILED && range.contents, "the simulator needs memory");
-    memset(range.contents, 0xff, bytes);
+    struct range range = {
+        .start = mmap(NULL, bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0),
+        .bytes = bytes,
+        .contents = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0)};
+    sim_require(range.start != MAP_FAILED && range.contents != MAP_FAILED, "the simulator needs memory");
+    if (bytes <= MOST_POISONED_BYTES)
+        memset(range.contents, 0xff, bytes);
     add(&allocations, range);
+    sim_tally.allocations++;
     sim_tally.device_bytes += (int64_t)bytes;
     sim_tally.most_device_bytes = larger(sim_tally.most_device_bytes, sim_tally.device_bytes);
     *memory = range.start;
@@ -76,7 +85,8 @@ enum sim_status sim_release(void *memory)
 {
     struct range range = take(&allocations, memory);
     munmap(range.start, range.bytes);
-    free(range.contents);
+    munmap(range.contents, range.bytes);
+    sim_tally.allocations--;
     sim_tally.device_bytes -= (int64_t)range.bytes;
     return SIM_OK;
 }
@@ -84,7 +94,7 @@ enum sim_status sim_release(void *memory)
 char *sim_reach(const void *memory, size_t bytes)
 {
     struct range **found = find(&allocations, memory, bytes);
-    sim_require(found, "stay inside one device allocation");
+    sim_require(found, "stay inside one live device allocation");
     return (*found)->contents + ((const char *)memory - (*found)->start);
 }
 
@@ -106,6 +116,26 @@ enum sim_status sim_unpin(void *memory)
 {
     sim_tally.pinned_bytes -= (int64_t)take(&pins, memory).bytes;
     return SIM_OK;
+}
+
+bool sim_is_pinned(const void *memory)
+{
+    return find(&pins, memory, 1);
+}
+
+static void forget(struct range **list, int life, enum sim_status (*give_back)(void *memory))
+{
+    while (*list)
+        if ((*list)->life == life)
+            give_back((*list)->start);
+        else
+            list = &(*list)->next;
+}
+
+void sim_forget_memory(int life)
+{
+    forget(&allocations, life, sim_release);
+    forget(&pins, life, sim_unpin);
 }
 
 void sim_require_pinned(const void *memory, size_t bytes, bool to_write)

@@ -15,6 +15,7 @@ struct work {
 struct sim_stream {
     struct work *first, *last;
     uint64_t enqueued, finished;
+    int life;
 };
 
 enum { MOST_STREAMS = 64, MOST_EVENTS = 4096 };
@@ -27,18 +28,42 @@ static unsigned random_state = 1;
 struct sim_stream *sim_create_stream(void)
 {
     sim_require(stream_count < MOST_STREAMS, "make few streams");
+    sim_tally.handles++;
+    streams[stream_count].life = sim_life();
     return &streams[stream_count++];
 }
 
 struct sim_event *sim_create_event(void)
 {
     sim_require(event_count < MOST_EVENTS, "make few events");
+    sim_tally.handles++;
+    events[event_count].life = sim_life();
     return &events[event_count++];
+}
+
+static void require_live(int life)
+{
+    sim_require(life == sim_life(), "use a stream or event only while it lives, and in its own context");
+}
+
+void sim_destroy_stream(struct sim_stream *stream)
+{
+    require_live(stream->life);
+    stream->life = 0;
+    sim_tally.handles--;
+}
+
+void sim_destroy_event(struct sim_event *event)
+{
+    require_live(event->life);
+    event->life = 0;
+    sim_tally.handles--;
 }
 
 void sim_enqueue(struct sim_stream *stream, void (*run)(const void *work), const void *work, size_t size)
 {
     sim_require(stream, "leave the default stream to the program");
+    require_live(stream->life);
     struct work *added = calloc(1, sizeof *added + size);
     sim_require(added, "the simulator needs memory");
     added->run = run;
@@ -50,7 +75,9 @@ void sim_enqueue(struct sim_stream *stream, void (*run)(const void *work), const
 
 void sim_record(struct sim_event *event, struct sim_stream *stream)
 {
-    *event = (struct sim_event){stream, stream->enqueued};
+    require_live(event->life);
+    require_live(stream->life);
+    *event = (struct sim_event){stream, stream->enqueued, event->life};
 }
 
 void sim_await(struct sim_stream *stream, const struct sim_event *event)
@@ -93,20 +120,29 @@ static void run_towards(const struct sim_event *event)
 
 enum sim_status sim_query(const struct sim_event *event)
 {
+    require_live(event->life);
+    sim_note_unsafe_call();
     if (!has_happened(event))
         run_towards(event);
     return has_happened(event) ? SIM_OK : SIM_NOT_READY;
 }
 
+static void finish(struct sim_stream *stream)
+{
+    for (struct sim_event end = {.stream = stream, .position = stream->enqueued}; !has_happened(&end);)
+        run_towards(&end);
+}
+
 enum sim_status sim_drain(struct sim_stream *stream)
 {
-    for (struct sim_event end = {stream, stream->enqueued}; !has_happened(&end);)
-        run_towards(&end);
+    require_live(stream->life);
+    sim_note_unsafe_call();
+    finish(stream);
     return SIM_OK;
 }
 
 void sim_drain_all(void)
 {
     for (int i = 0; i < stream_count; i++)
-        sim_drain(&streams[i]);
+        finish(&streams[i]);
 }

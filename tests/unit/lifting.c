@@ -6,16 +6,9 @@
 
 #include <errno.h>
 #include <fenv.h>
-#include <pthread.h>
 #include <stdlib.h>
-#include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
-
-static void lift_everything(void)
-{
-    setenv("BLASLIFT_OFFLOAD", "always", 1);
-}
 
 static void assert_lifted(const struct request *request, int interface, uint64_t seed)
 {
@@ -51,7 +44,7 @@ START_TEST(calls_larger_than_the_memory_limit_run_in_tiles)
 {
     setenv("BLASLIFT_GPU_MEMORY", limits[_i].text, 1);
     lift_random_calls(10, limits[_i].largest, 2 + _i);
-    if (simulator())
+    if (is_simulated())
         ck_assert_int_le(simulator()->counts().most_device_bytes, limits[_i].bytes);
 }
 END_TEST
@@ -85,7 +78,7 @@ START_TEST(one_thread_pins_in_place_and_copies_when_refused)
         struct request request = trial_draw(member.name, INTERFACE_CBLAS, 45, 64, &random);
         assert_lifted(&request, INTERFACE_CBLAS, routine);
     }
-    if (simulator()) {
+    if (is_simulated()) {
         struct sim_counts counts = simulator()->counts();
         ck_assert_int_ge(counts.pins, _i ? 2 : 100);
         ck_assert_int_eq(counts.pinned_bytes, 32 * MIB);
@@ -112,7 +105,7 @@ START_TEST(pinned_memory_is_bounded_whatever_the_size)
     for (int row = 0; row < ROWS; row++)
         ck_assert(c[row] == 0);
     ck_assert_int_eq(blaslift_lifted_calls(), 1);
-    if (simulator()) {
+    if (is_simulated()) {
         ck_assert_int_gt(simulator()->counts().most_pinned_bytes, 32 * MIB);
         ck_assert_int_le(simulator()->counts().most_pinned_bytes, 256 * MIB);
     }
@@ -155,6 +148,19 @@ START_TEST(inherited_variables_do_not_lower_the_precision)
         struct request request = request_plain(member.name, 64, 64, 64);
         assert_lifted(&request, INTERFACE_FORTRAN, 1);
     }
+
+    /* TF32 has ten bits of significand, and would round this to 1024. */
+    enum { ORDER = 256 };
+    static float a[ORDER * ORDER], identity[ORDER * ORDER], c[ORDER * ORDER];
+    for (int i = 0; i < ORDER * ORDER; i += ORDER + 1) {
+        a[i] = 1024.5F;
+        identity[i] = 1;
+    }
+    void (*gemm)(int, int, int, int, int, int, float, void *, int, void *, int, float, void *, int) =
+        exported("cblas_sgemm");
+    gemm(102, 111, 111, ORDER, ORDER, ORDER, 1, a, ORDER, identity, ORDER, 0, c, ORDER);
+    ck_assert_int_eq(blaslift_lifted_calls(), level_3_members() + 1);
+    ck_assert_mem_eq(c, a, sizeof a);
 }
 END_TEST
 
@@ -183,57 +189,10 @@ START_TEST(the_callers_flags_rounding_and_errno_are_kept)
 }
 END_TEST
 
-static void *call_from_thread(void *seed)
-{
-    lift_random_calls(2, 40, (uintptr_t)seed);
-    return NULL;
-}
-
-START_TEST(threads_share_the_gpu)
-{
-    pthread_t threads[6];
-    for (int i = 0; i < COUNT_OF(threads); i++)
-        ck_assert_int_eq(pthread_create(&threads[i], NULL, call_from_thread, (void *)(uintptr_t)i), 0);
-    for (int i = 0; i < COUNT_OF(threads); i++)
-        pthread_join(threads[i], NULL);
-    ck_assert_int_eq(blaslift_lifted_calls(), INT64_C(2) * COUNT_OF(threads) * level_3_members());
-}
-END_TEST
-
-START_TEST(a_forked_child_computes_on_the_cpu)
-{
-    struct request request = request_plain("dgemm", 50, 50, 50);
-    assert_lifted(&request, INTERFACE_FORTRAN, 1);
-    int64_t vendor_calls = simulator() ? simulator()->counts().calls : 0;
-    pid_t child = fork();
-    if (child == 0)
-        exit(trial_run(&request, INTERFACE_FORTRAN, 2) || (simulator() && simulator()->counts().calls != vendor_calls));
-    int status = -1;
-    waitpid(child, &status, 0);
-    ck_assert_int_eq(status, 0);
-    assert_lifted(&request, INTERFACE_FORTRAN, 3);
-}
-END_TEST
-
-static void call_at_exit(void)
-{
-    struct request request = request_plain("dgemm", 50, 50, 50);
-    trial_run(&request, INTERFACE_FORTRAN, 2);
-    _exit(42);
-}
-
-START_TEST(a_call_from_an_exit_handler_is_right)
-{
-    atexit(call_at_exit);
-    struct request request = request_plain("dgemm", 50, 50, 50);
-    assert_lifted(&request, INTERFACE_FORTRAN, 1);
-    exit(0);
-}
-END_TEST
-
 void add_lifting_tests(Suite *suite)
 {
     TCase *tests = add_case(suite, "lifting");
+    tcase_set_tags(tests, "races");
     tcase_add_checked_fixture(tests, lift_everything, NULL);
     tcase_add_test(tests, every_routine_is_lifted_through_every_name);
     tcase_add_loop_test(tests, calls_larger_than_the_memory_limit_run_in_tiles, 0, COUNT_OF(limits));
@@ -244,7 +203,4 @@ void add_lifting_tests(Suite *suite)
     tcase_add_test(tests, a_zero_alpha_stays_on_the_cpu);
     tcase_add_test(tests, inherited_variables_do_not_lower_the_precision);
     tcase_add_test(tests, the_callers_flags_rounding_and_errno_are_kept);
-    tcase_add_test(tests, threads_share_the_gpu);
-    tcase_add_test(tests, a_forked_child_computes_on_the_cpu);
-    tcase_add_exit_test(tests, a_call_from_an_exit_handler_is_right, 42);
 }

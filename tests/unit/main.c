@@ -22,10 +22,16 @@ int main(void)
     add_limit_tests(suite);
     add_profile_tests(suite);
     add_lifting_tests(suite);
-    if (simulator())
+    add_operand_tests(suite);
+    add_process_tests(suite);
+    add_sharing_tests(suite);
+    add_stress_tests(suite);
+    if (is_simulated()) {
         add_fault_tests(suite);
-    else
-        printf("Skipped the fault tests: they need the simulated GPU.\n");
+        add_scarcity_tests(suite);
+    } else {
+        printf("Skipped the sweeps of faults and of scarce memory: they need the simulated GPU.\n");
+    }
     fflush(stdout);
 
     SRunner *runner = srunner_create(suite);

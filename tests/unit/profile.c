@@ -67,6 +67,9 @@ END_TEST
 
 START_TEST(a_file_that_others_could_have_written_is_ignored)
 {
+    chmod("blaslift", 0777);
+    assert_ignored("key");
+    chmod("blaslift", 0700);
     chmod(file, 0666);
     assert_ignored("key");
     unlink(file);

@@ -10,7 +10,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/resource.h>
 
 void cblas_dscal(int n, double alpha, double *x, int incx);
 void cblas_daxpy(int n, double alpha, const double *x, int incx, double *y, int incy);
@@ -137,21 +136,6 @@ START_TEST(a_zero_alpha_reads_no_input)
 }
 END_TEST
 
-START_TEST(a_product_is_right_without_memory_for_packing)
-{
-    struct request request = request_plain("zsymm", 70, 300, 0);
-    struct trial trial;
-    trial_begin(&trial, &request, INTERFACE_FORTRAN, 1);
-    trial_run(&(struct request){request.family, 'z', .uplo = 'U', .side = 'L'}, INTERFACE_FORTRAN, 1);
-    struct rlimit limit;
-    getrlimit(RLIMIT_DATA, &limit);
-    setrlimit(RLIMIT_DATA, &(struct rlimit){1, limit.rlim_max});
-    trial_call(&trial);
-    setrlimit(RLIMIT_DATA, &limit);
-    trial_end(&trial);
-}
-END_TEST
-
 /* The routines on scalars, which the generated problems leave out. Each argument has a slot of five reals. */
 enum { SLOTS = 5 };
 
@@ -241,7 +225,6 @@ void add_special_value_tests(Suite *suite)
     tcase_add_test(tests, the_first_of_the_largest_is_found);
     tcase_add_test(tests, an_elements_bits_do_not_depend_on_its_place);
     tcase_add_test(tests, a_zero_alpha_reads_no_input);
-    tcase_add_test(tests, a_product_is_right_without_memory_for_packing);
     tcase_add_loop_test(tests, the_routines_on_scalars_agree_with_netlib_through_every_name, 0, INTERFACE_COUNT);
     tcase_add_test(tests, a_modified_rotation_zeroes_its_vector_however_often_it_rescales);
 }

@@ -3,14 +3,13 @@
 #include "blaslift.h"
 #include "support/numbers.h"
 
-#include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
-int64_t trial_slack;
+int64_t trial_slack, trial_most_terms;
 
 static void place_operand(struct trial *trial, int index, bool at_end)
 {
@@ -70,11 +69,13 @@ static void check_output(const struct trial *trial, int operand)
     int64_t page = sysconf(_SC_PAGESIZE);
     char *start = trial->mappings[operand] + page;
     char *before = trial->before[operand];
+    int64_t spacing = trial_most_terms ? (output->rows * output->columns * problem->depth / trial_most_terms) | 1 : 1;
+    int64_t seen = 0;
     for (int64_t column = 0; column < output->columns; column++) {
         for (int64_t row = 0; row < output->rows; row++) {
             if (!matrix_stores(output, row, column))
                 continue;
-            double error = reference_error(problem, operand, row, column);
+            double error = seen++ % spacing ? 0 : reference_error(problem, operand, row, column);
             if (error > 1)
                 ck_abort_msg("%s through %s: element (%ld, %ld) is off by %g times the bound",
                              request_describe(&problem->request).text,
@@ -150,13 +151,30 @@ bool liftable_at(int index, struct member *member)
     return index < level_3_members() && member_at(index, member);
 }
 
+bool is_simulated(void)
+{
+    const char *folders = getenv("LD_LIBRARY_PATH");
+    return folders && strstr(folders, "/tests/sim/");
+}
+
 const struct simulator *simulator(void)
 {
-    static struct simulator controls;
-    const char *folders = getenv("LD_LIBRARY_PATH");
-    if (!folders || !strstr(folders, "/tests/sim/"))
+    static _Thread_local struct simulator controls;
+    if (!is_simulated())
         return NULL;
-    void *runtime = dlopen(strstr(folders, "/cuda12/") ? "libcudart.so.12" : "libcudart.so.13", RTLD_LAZY);
-    controls = (struct simulator){dlsym(runtime, "sim_fail"), dlsym(runtime, "sim_counts")};
+    void *driver = dlopen("libcuda.so.1", RTLD_LAZY);
+    controls =
+        (struct simulator){dlsym(driver, "sim_fail"), dlsym(driver, "sim_counts"), dlsym(driver, "sim_is_running")};
     return &controls;
+}
+
+void lift_everything(void)
+{
+    setenv("BLASLIFT_OFFLOAD", "always", 1);
+}
+
+int64_t test_setting(const char *name, int64_t fallback)
+{
+    const char *text = getenv(name);
+    return text ? strtoll(text, NULL, 10) : fallback;
 }

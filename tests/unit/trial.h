@@ -7,6 +7,7 @@
 #include "workload/reference.h"
 
 #include <check.h>
+#include <dlfcn.h>
 
 struct trial {
     struct problem problem;
@@ -28,6 +29,9 @@ void trial_end(struct trial *trial);
 /* Bytes between an operand and its guard pages. OpenBLAS's gemv kernels read a little past a vector's end. */
 extern int64_t trial_slack;
 
+/* If not 0, trial_end checks evenly spread elements whose sums have about this many terms in all. */
+extern int64_t trial_most_terms;
+
 /* All three steps. Returns whether the GPU computed the call. */
 bool trial_run(const struct request *request, int interface, uint64_t seed);
 
@@ -40,13 +44,23 @@ bool liftable_at(int index, struct member *member);
 /* An exported function, which must exist. */
 void *exported(const char *name);
 
+/* Whether the tests run on the stand-in. Loads nothing. */
+bool is_simulated(void);
+
 /* The simulated GPU's controls. NULL on real hardware. */
 struct simulator {
     void (*arm_failure)(int64_t call, enum sim_failure failure);
     struct sim_counts (*counts)(void);
+    bool (*is_running)(void);
 };
 
 const struct simulator *simulator(void);
+
+/* Sets BLASLIFT_OFFLOAD to always. */
+void lift_everything(void);
+
+/* A number from the environment. */
+int64_t test_setting(const char *name, int64_t fallback);
 
 void add_settings_tests(Suite *suite);
 void add_property_tests(Suite *suite);
@@ -55,7 +69,12 @@ void add_stride_tests(Suite *suite);
 void add_limit_tests(Suite *suite);
 void add_lifting_tests(Suite *suite);
 void add_profile_tests(Suite *suite);
+void add_operand_tests(Suite *suite);
+void add_process_tests(Suite *suite);
+void add_sharing_tests(Suite *suite);
+void add_stress_tests(Suite *suite);
 void add_fault_tests(Suite *suite);
+void add_scarcity_tests(Suite *suite);
 
 /* A new test case in the suite, with a time limit that only a hang reaches. */
 TCase *add_case(Suite *suite, const char *name);

@@ -13,7 +13,7 @@ static kernel *best_kernel(enum type type, bool level_3)
 #if defined(__x86_64__)
     static kernel *const avx2[] = {avx2_f32, avx2_f64, avx2_c32, avx2_c64};
     static kernel *const avx512[] = {avx512_f32, avx512_f64, avx512_c32, avx512_c64};
-    if (level_3 && CPU_FEATURE_ACTIVE(AVX512F) && CPU_FEATURE_ACTIVE(AVX512DQ) && CPU_FEATURE_ACTIVE(AVX512VL))
+    if (level_3 && CPU_FEATURE_ACTIVE(AVX512F) && CPU_FEATURE_ACTIVE(AVX512DQ))
         return avx512[type];
     if (CPU_FEATURE_ACTIVE(AVX2) && CPU_FEATURE_ACTIVE(FMA))
         return avx2[type];

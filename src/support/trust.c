@@ -1,0 +1,163 @@
+#include "support/trust.h"
+
+#include "support/forks.h"
+#include "support/message.h"
+#include "support/threads.h"
+
+#include <dlfcn.h>
+#include <fnmatch.h>
+#include <glob.h>
+#include <limits.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* The loader also looks in subfolders named after the processor, nested ones before glibc 2.37. */
+#define LIBRARIES_UNDER_A_FOLDER                                                                                       \
+    "/{glibc-hwcaps/*/,{,tls/}{,haswell/,xeon_phi/,aarch64/}{,avx512_1/,atomics/}{,x86_64/}}lib*.so*"
+
+/* What GPU and CPU libraries need, or load by themselves. */
+#define NEEDED_NAMES                                                                                                   \
+    "lib@(@(cuda|cublas|cusolver|cusparse|nv|openblas|blis|mkl|blas|lapack|tbb|gfortran|iomp)*|"                       \
+    "gomp|omp|quadmath|gcc_s|stdc++|rt|dl|pthread|m|z|numa).so*"
+
+static bool is_ours(const struct stat *status)
+{
+    return status->st_uid == geteuid() || status->st_uid == 0;
+}
+
+/* In a folder that all may write, only the sticky bit keeps an entry its owner's. */
+static bool each_step_is_trusted(char *path)
+{
+    struct stat folder = {0};
+    struct stat entry = {0};
+    bool trusted = stat(path[0] == '/' ? "/" : ".", &entry) == 0;
+    for (char *end = path; trusted && *end;) {
+        folder = entry;
+        end = strchrnul(end + 1, '/');
+        char separator = *end;
+        *end = '\0';
+        trusted = lstat(path, &entry) == 0 &&
+                  (!(folder.st_mode & S_IWOTH) || (folder.st_mode & S_ISVTX && is_ours(&entry))) &&
+                  stat(path, &entry) == 0;
+        *end = separator;
+    }
+    return trusted && !(entry.st_mode & S_IWOTH);
+}
+
+/* A file counts as its folder's owner's work, as in a cluster's software tree, only if it belongs to that owner. */
+static bool has_a_fitting_owner(char *path)
+{
+    struct stat file;
+    struct stat folder;
+    if (stat(path, &file) != 0)
+        return false;
+    *strrchr(path, '/') = '\0';
+    return S_ISDIR(file.st_mode) || is_ours(&file) || (stat(path, &folder) == 0 && folder.st_uid == file.st_uid);
+}
+
+bool path_is_trusted(const char *path)
+{
+    char copy[PATH_MAX];
+    return snprintf(copy, sizeof copy, "%s", path) < PATH_MAX && each_step_is_trusted(copy) && realpath(path, copy) &&
+           each_step_is_trusted(copy) && has_a_fitting_owner(copy);
+}
+
+static bool is_loaded(const char *file)
+{
+    void *handle = dlopen(file, RTLD_LAZY | RTLD_NOLOAD);
+    return handle && dlclose(handle) == 0;
+}
+
+static bool refuse(const char *file, const char *suspect)
+{
+    static atomic_bool told;
+    if (!atomic_exchange(&told, true))
+        message("not loading %.200s: \"%.300s\" %s", file, suspect,
+                suspect[0] == '/' || file == suspect
+                    ? "could have been planted or changed by another user"
+                    : "lies under the working directory; take relative and empty entries out of LD_LIBRARY_PATH");
+    return false;
+}
+
+static bool is_suspect(const char *path)
+{
+    return access(path, F_OK) == 0 && !(path[0] == '/' && path_is_trusted(path)) && !is_loaded(path);
+}
+
+/* The caller frees it. NULL without memory. */
+static char *pattern_for_libraries_in(const char *folder)
+{
+    char *pattern = malloc(2 * strlen(folder) + sizeof LIBRARIES_UNDER_A_FOLDER);
+    if (!pattern)
+        return NULL;
+    char *end = pattern;
+    for (; *folder; *end++ = *folder++)
+        if (strchr("*?[]{},\\", *folder))
+            *end++ = '\\';
+    memcpy(end, LIBRARIES_UNDER_A_FOLDER, sizeof LIBRARIES_UNDER_A_FOLDER);
+    return pattern;
+}
+
+static bool folder_is_harmless(const char *folder, const char *file)
+{
+    char *path = NULL;
+    if (asprintf(&path, "%s/%s", folder, file) < 0)
+        return false;
+    bool harmless = strchr(file, '/') || !is_suspect(path) || refuse(file, path);
+    free(path);
+    if (!harmless || !is_suspect(folder))
+        return harmless;
+
+    char *pattern = pattern_for_libraries_in(folder);
+    glob_t found = {0};
+    harmless = pattern && glob(pattern, GLOB_BRACE | GLOB_NOSORT, NULL, &found) != GLOB_NOSPACE;
+    for (size_t i = 0; i < found.gl_pathc && harmless; i++) {
+        const char *name = basename(found.gl_pathv[i]);
+        if ((fnmatch(NEEDED_NAMES, name, FNM_EXTMATCH) == 0 || strcmp(name, file) == 0) &&
+            is_suspect(found.gl_pathv[i]))
+            harmless = refuse(file, found.gl_pathv[i]);
+    }
+    globfree(&found);
+    free(pattern);
+    return harmless;
+}
+
+/* The loader's own search cannot be narrowed, and it serves a library's dependencies whatever path that came by. */
+static bool search_path_is_harmless(const char *file)
+{
+    void *program = dlopen(NULL, RTLD_LAZY);
+    Dl_serinfo size;
+    Dl_serinfo *search = dlinfo(program, RTLD_DI_SERINFOSIZE, &size) == 0 ? malloc(size.dls_size) : NULL;
+    if (!search)
+        return false;
+    *search = size;
+    bool harmless = dlinfo(program, RTLD_DI_SERINFO, search) == 0;
+    for (unsigned i = 0; i < search->dls_cnt && harmless; i++)
+        harmless = folder_is_harmless(search->dls_serpath[i].dls_name, file);
+    free(search);
+    return harmless;
+}
+
+void *library_open(const char *file, const char **problem)
+{
+    void *handle = dlopen(file, RTLD_LAZY | RTLD_NOLOAD);
+    if (handle)
+        return handle;
+    *problem = "it, or a library that it needs, is not to be trusted";
+    if (strchr(file, '/') && access(file, F_OK) == 0 && !path_is_trusted(file) && !refuse(file, file))
+        return NULL;
+    if (!search_path_is_harmless(file))
+        return NULL;
+
+    forks_hold();
+    sigset_t mask = signals_block();
+    handle = dlopen(file, RTLD_LAZY | RTLD_LOCAL);
+    *problem = dlerror();
+    signals_restore(&mask);
+    forks_allow();
+    return handle;
+}

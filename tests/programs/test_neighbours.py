@@ -1,0 +1,185 @@
+"""What else may be in the process, or missing from the machine."""
+
+import re
+import shutil
+import subprocess
+
+import pytest
+from conftest import (
+    ALWAYS,
+    BUILD,
+    DEBIAN_PYTHON,
+    DROP_IN,
+    LIBRARY,
+    MKL,
+    NETLIB,
+    OPENBLAS,
+    RSCRIPT,
+    WHEEL_PYTHON,
+    need,
+)
+
+SIM = BUILD / "tests/sim"
+
+
+@pytest.fixture
+def program(build):
+    return build("program", "multiply.c", "-DPROGRAM", OPENBLAS)
+
+
+@pytest.mark.simulated
+@pytest.mark.parametrize("state", [{"SIM_DRIVER_ERROR": 34}, {"SIM_DRIVER_ERROR": 35}, {"SIM_BUSY": 1}], ids=str)
+def test_a_stub_or_old_driver_or_a_busy_device_means_the_cpu_in_silence(run, program, state):
+    result = run(program, report=True, **ALWAYS, **state)
+    assert (result.stdout, result.stderr, result.routine("dgemm")["reasons"]) == ("", "", {"no_gpu": 1})
+
+
+def test_the_machines_own_cuda_or_none_means_the_cpu_in_silence_without_a_device(run, program):
+    result = run(program, report=True, vendor=None, BLASLIFT_OFFLOAD="always")
+    assert (result.stdout, result.stderr, result.routine("dgemm")["reasons"]) == ("", "", {"no_gpu": 1})
+
+
+def test_a_process_that_inherits_the_preload_opens_nothing_more(run):
+    def system_calls(**options):
+        trace = run(need("/usr/bin/strace", "strace"), "-f", "/bin/true", gpu=True, **options).stderr
+        return set(re.findall(r"^(\w+)\(", trace, re.M)), set(re.findall(r'open.*/([^/"]+)".* = \d', trace))
+
+    (plain_calls, plain_files), (calls, files) = system_calls(preload=False), system_calls(BLASLIFT_OFFLOAD="always")
+    assert files - plain_files == {LIBRARY.name, "libm.so.6"}
+    assert calls - plain_calls <= {"getpid", "gettid", "getrandom"}
+
+
+def test_multiprocessing_works_after_a_lifted_call(run):
+    code = """
+import multiprocessing, numpy
+def total(value):
+    a = numpy.full((50, 50), value)
+    return float((a @ a.copy()).sum())
+first = total(1.0)
+with multiprocessing.get_context("fork").Pool(3) as pool:
+    print(first, pool.map(total, [1.0, 2.0, 3.0]), total(2.0))
+"""
+    result = run(need(WHEEL_PYTHON, "NumPy"), "-c", code, report=True, **ALWAYS)
+    assert (result.stdout, result.calls("dgemm")) == ("125000.0 [125000.0, 500000.0, 1125000.0] 500000.0\n", (0, 2))
+
+
+def test_mclapply_works_after_a_lifted_call(run):
+    need(RSCRIPT[0], "R")
+    code = "f <- function(x) sum(matrix(x, 50, 50) %*% matrix(1, 50, 50)); "
+    code += "cat(f(1), unlist(parallel::mclapply(c(1, 2), f, mc.cores = 2)), f(3))"
+    result = run(*RSCRIPT, code, report=True, **ALWAYS)
+    assert (result.stdout, result.calls("dgemm")) == ("125000 125000 250000 375000", (0, 2))
+
+
+def test_calls_from_an_openmp_region_are_lifted(run, build):
+    program = build("parallel", "parallel.c", "-fopenmp", build("multiply.so", "multiply.c", OPENBLAS))
+    assert run(program, report=True, **ALWAYS).calls("dgemm") == (0, 64)
+
+
+def test_a_constructor_that_has_the_gpu_started_in_the_background_does_not_wait_for_it(run, build):
+    build("busy.so", "busy_constructor.c", NETLIB)
+    code = """
+import ctypes
+multiply = ctypes.CDLL("./busy.so").multiply_ones
+multiply.restype = ctypes.c_double
+while not ctypes.CDLL(None).blaslift_lifted_calls():
+    assert multiply() == 300
+"""
+    assert run(DEBIAN_PYTHON, "-c", code, gpu=True, report=True).routine("dgemm")["reasons"]["starting"] >= 5
+
+
+def test_no_trap_fires_from_the_first_call_to_the_report(run, build):
+    program = build("trapping", "trapping.c", "-D_GNU_SOURCE", NETLIB, "-lm")
+    assert run(program, gpu=True, report=True, BLASLIFT_TRACE=1).calls("dgemm")[1] == 3
+
+
+def test_numpy_finds_no_floating_point_flag(run):
+    code = "import numpy; numpy.seterr(all='raise'); a = numpy.ones((200, 200))\n"
+    code += "import ctypes\nwhile not ctypes.CDLL(None).blaslift_lifted_calls(): a @ a.copy()"
+    assert run(need(WHEEL_PYTHON, "NumPy"), "-W", "error", "-c", code, gpu=True, BLASLIFT_CPU="netlib").stderr == ""
+
+
+def test_mkls_error_handler_does_not_loop(run, build):
+    program = build("program", "error_handler.c", "-rdynamic", OPENBLAS)
+    assert run(program, BLASLIFT_CPU=need(MKL, "MKL"), MKL_THREADING_LAYER="sequential").stdout.endswith("7\n")
+
+
+@pytest.mark.parametrize("way", [{}, {"preload": False, "libraries": [DROP_IN]}], ids=["preload", "drop-in"])
+def test_threadpoolctl_and_openblas_num_threads_reach_the_cpu_library(run, build, way):
+    build("multiply.so", "multiply.c", "-l:libblas.so.3")
+    code = """
+import ctypes, threadpoolctl
+assert ctypes.CDLL("./multiply.so").multiply() == 0
+count = ctypes.CDLL("libopenblas.so.0").openblas_get_num_threads
+before = count()
+threadpoolctl.threadpool_limits(2)
+print(before, count())
+"""
+    assert run(need(WHEEL_PYTHON, "threadpoolctl"), "-c", code, OPENBLAS_NUM_THREADS=1, **way).stdout == "1 2\n"
+
+
+def test_a_program_built_with_addresssanitizer_is_lifted_and_shows_no_leak(run, build, hardware):
+    program = build("program", "multiply.c", "-DPROGRAM", "-fsanitize=address", OPENBLAS)
+    options = {"ASAN_OPTIONS": "protect_shadow_gap=0"} if hardware else {}
+    result = run(program, report=True, **ALWAYS, **options)
+    assert (result.stderr, result.calls("dgemm")) == ("", (0, 1))
+
+
+TORCH = """
+import numpy
+def multiply():
+    assert (numpy.ones((99, 99)) @ numpy.ones((99, 99)) == 99).all()
+if {lifts_first}:
+    multiply()
+import torch
+t = torch.ones(99, 99, device="cuda")
+multiply()
+assert (t @ t == 99).all() and torch.linalg.norm(torch.linalg.inv(2 * torch.eye(4, device="cuda"))) == 1
+multiply()
+print(len({{line.split()[-1] for line in open("/proc/self/maps") if "libcublas.so" in line}}))
+"""
+
+
+@pytest.mark.parametrize("lifts_first", [False, True])
+def test_pytorch_shares_the_gpu_and_its_libraries(run, hardware, lifts_first):
+    if not hardware or subprocess.run([WHEEL_PYTHON, "-c", "import torch"], check=False).returncode:
+        pytest.skip("It needs a real GPU, and PyTorch among the wheels")
+    result = run(WHEEL_PYTHON, "-c", TORCH.format(lifts_first=lifts_first), report=True, **ALWAYS)
+    assert (result.stdout, result.calls("dgemm")) == ("1\n", (0, 2 + lifts_first))
+
+
+def loaded_cuda(run, code):
+    code += "\nprint(*{line.split()[-1] for line in open('/proc/self/maps') if '/libcu' in line})"
+    result = run(DEBIAN_PYTHON, "-c", f"from ctypes import CDLL\n{code}", report=True, **ALWAYS)
+    assert result.calls("dgemm") == (0, 1)
+    return {path.rsplit("/", 1)[0] for path in result.stdout.split() if "libcuda.so" not in path}
+
+
+@pytest.fixture
+def packages(tmp_path, build):
+    """A site-packages folder with an extension module and the stand-ins as NVIDIA's wheel."""
+    wheel = tmp_path / "site-packages/nvidia/cu13/lib"
+    wheel.mkdir(parents=True)
+    for library in SIM.glob("cuda/.libs/*.so.13"):
+        shutil.copy(library, wheel)
+    return build("site-packages/module.so", "multiply.c", OPENBLAS), wheel
+
+
+@pytest.mark.simulated
+def test_pythons_own_cuda_comes_before_the_library_path(run, packages):
+    module, wheel = packages
+    assert loaded_cuda(run, f"CDLL('{module}').multiply()") == {str(wheel)}
+
+
+@pytest.mark.simulated
+def test_cuda_that_is_loaded_comes_before_pythons(run, packages):
+    folder = SIM / "cuda12/.libs"
+    code = "".join(f"CDLL('{library}')\n" for library in folder.glob("*.so.12"))
+    assert loaded_cuda(run, f"{code}CDLL('{packages[0]}').multiply()") == {str(folder)}
+
+
+@pytest.mark.simulated
+def test_an_incomplete_wheel_is_passed_over_whole(run, packages):
+    module, wheel = packages
+    (wheel / "libcublas.so.13").unlink()
+    assert loaded_cuda(run, f"CDLL('{module}').multiply()") == {str(SIM / "cuda/.libs")}

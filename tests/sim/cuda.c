@@ -1,0 +1,37 @@
+/* The CUDA driver's names over the simulated GPU. */
+
+#include "sim/cuda.h"
+
+#pragma GCC visibility push(default)
+
+#define RETURN_STATUS_OF(...) return cuda_code(SIM_BOOKKEEPING(__VA_ARGS__))
+
+int cuDeviceGet(int *handle, int device)
+{
+    RETURN_STATUS_OF(*handle = device, device < sim_device_count() ? SIM_OK : SIM_INVALID);
+}
+
+int cuDevicePrimaryCtxRetain(struct sim_context **context, int device)
+{
+    RETURN_STATUS_OF(sim_retain(context, device));
+}
+
+int cuDevicePrimaryCtxRelease_v2(int device)
+{
+    RETURN_STATUS_OF(sim_let_go(device));
+}
+
+int cuCtxCreate_v2(struct sim_context **context, unsigned flags, int device)
+{
+    RETURN_STATUS_OF(flags == 0 ? sim_create_context(context, device) : SIM_INVALID);
+}
+
+int cuCtxGetCurrent(struct sim_context **context)
+{
+    RETURN_STATUS_OF(*context = *sim_current_context(), SIM_OK);
+}
+
+int cuCtxSetCurrent(struct sim_context *context)
+{
+    RETURN_STATUS_OF(*sim_current_context() = context, SIM_OK);
+}

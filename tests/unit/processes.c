@@ -1,0 +1,336 @@
+/* fork, exit, signals and stacks. The stand-in aborts on a call from a forked child, and on one that meets its exit
+ * handlers. */
+
+#include "support/numbers.h"
+#include "unit/product.h"
+#include "unit/trial.h"
+
+#include <glob.h>
+#include <link.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <ucontext.h>
+#include <unistd.h>
+
+enum { ORDER = 60, CHOSEN_STATUS = 42 };
+
+static atomic_int calls_made;
+static atomic_bool enough;
+
+static void *keep_calling(void *unused)
+{
+    for (; !enough; calls_made++)
+        product_run(is_simulated() ? ORDER : 1500);
+    return unused;
+}
+
+static pthread_t start_thread(void *(*run)(void *))
+{
+    pthread_t thread;
+    ck_assert_int_eq(pthread_create(&thread, NULL, run, NULL), 0);
+    return thread;
+}
+
+/* OpenBLAS does not itself survive a fork or an exit beside a call. */
+static void compute_with_the_builtin_blas(void)
+{
+    lift_everything();
+    setenv("BLASLIFT_CPU", "builtin", 1);
+}
+
+static int fork_and_multiply(void)
+{
+    pid_t child = fork();
+    if (child == 0) {
+        /* A name that the parent never bound needs the loader's locks. */
+        double (*norm)(int, const double *, int) = dlsym(RTLD_DEFAULT, "cblas_dasum");
+        _exit(norm(1, &(double){-2}, 1) != 2 ? 1 : product_run(ORDER) ? 2 : 0);
+    }
+    return status_of(child);
+}
+
+START_TEST(a_child_forked_after_a_lifted_call_computes_on_the_cpu_and_exits)
+{
+    ck_assert(product_run(ORDER));
+    pid_t child = fork();
+    if (child == 0)
+        exit(product_run(ORDER));
+    ck_assert_int_eq(status_of(child), 0);
+    ck_assert(product_run(ORDER));
+}
+END_TEST
+
+START_TEST(a_child_forked_while_another_thread_is_in_a_call_computes_on_the_cpu)
+{
+    setenv("BLASLIFT_THREADS", _i ? "1" : "auto", 1);
+    ck_assert(product_run(ORDER));
+    pthread_t caller = start_thread(keep_calling);
+    for (int forks = 0; forks < 20 || calls_made < 3; forks++)
+        ck_assert_int_eq(fork_and_multiply(), 0);
+    enough = true;
+    pthread_join(caller, NULL);
+    ck_assert(product_run(ORDER));
+}
+END_TEST
+
+static int is_gpu_runtime(struct dl_phdr_info *info, size_t size, void *unused)
+{
+    (void)size, (void)unused;
+    return strstr(info->dlpi_name, "libcudart") != NULL;
+}
+
+static void await_the_start(void)
+{
+    while (!dl_iterate_phdr(is_gpu_runtime, NULL))
+        usleep(200);
+}
+
+static void *call_once(void *unused)
+{
+    calls_made += product_run(ORDER);
+    return unused;
+}
+
+START_TEST(a_child_forked_while_the_gpu_starts_computes_on_the_cpu)
+{
+    setenv("SIM_START_DELAY", "100", 1);
+    pthread_t caller = start_thread(call_once);
+    await_the_start();
+    ck_assert_int_eq(fork_and_multiply(), 0);
+    pthread_join(caller, NULL);
+    ck_assert_int_eq(calls_made, 1);
+}
+END_TEST
+
+/* The first call of each name walks the loader's list. */
+static void *keep_binding(void *unused)
+{
+    struct member member;
+    for (int round = 0; liftable_at(round / INTERFACE_COUNT, &member); round++) {
+        struct request request = request_plain(member.name, 0, 0, 0);
+        struct problem problem;
+        problem_begin(&problem, &request);
+        struct arguments arguments;
+        arguments_prepare(&arguments, &problem, &interfaces[round % INTERFACE_COUNT]);
+        arguments_call(&arguments, dlsym(RTLD_DEFAULT, interface_symbol(arguments.interface, &request).text));
+        calls_made++;
+    }
+    enough = true;
+    return unused;
+}
+
+START_TEST(a_child_forked_while_another_thread_binds_a_name_can_bind_its_own)
+{
+    ck_assert(product_run(ORDER));
+    pthread_t binder = start_thread(keep_binding);
+    do
+        ck_assert_int_eq(fork_and_multiply(), 0);
+    while (!enough);
+    pthread_join(binder, NULL);
+}
+END_TEST
+
+static void call_and_end(void)
+{
+    product_run(ORDER);
+    _exit(CHOSEN_STATUS);
+}
+
+static bool calls_in_destructor;
+
+__attribute__((destructor)) static void call_from_destructor(void)
+{
+    if (calls_in_destructor)
+        call_and_end();
+}
+
+/* From a handler older than the vendor's, a newer one, and a destructor; with the GPU started and not. */
+START_TEST(a_call_during_the_exit_is_right)
+{
+    if (_i % 3 == 0)
+        atexit(call_and_end);
+    if (_i < 3)
+        ck_assert(product_run(ORDER));
+    if (_i % 3 == 1)
+        atexit(call_and_end);
+    calls_in_destructor = _i % 3 == 2;
+    exit(0);
+}
+END_TEST
+
+static void *exit_now(void *unused)
+{
+    (void)unused;
+    exit(CHOSEN_STATUS);
+}
+
+static void exit_from(bool main_thread)
+{
+    if (main_thread)
+        exit_now(NULL);
+    pthread_join(start_thread(exit_now), NULL);
+}
+
+START_TEST(an_exit_while_another_thread_is_in_a_call_is_clean)
+{
+    pthread_detach(start_thread(keep_calling));
+    while (calls_made < 2 + _i)
+        usleep(100);
+    exit_from(_i % 2);
+}
+END_TEST
+
+/* The delays step through the loading, the context and the first product of a real start. */
+START_TEST(an_exit_while_the_gpu_starts_is_clean)
+{
+    bool main_thread = _i % 2;
+    setenv("SIM_START_DELAY", "60", 1);
+    setenv("SIM_LATE_TEARDOWN", main_thread ? "1" : "0", 1);
+    pthread_detach(start_thread(keep_calling));
+    await_the_start();
+    usleep(_i / 2 * (is_simulated() ? 10000 : 70000));
+    exit_from(main_thread);
+}
+END_TEST
+
+static void *call_large(void *unused)
+{
+    calls_made += product_run(400);
+    return unused;
+}
+
+START_TEST(an_exit_soon_after_a_finished_thread_began_a_background_start_is_clean)
+{
+    setenv("BLASLIFT_OFFLOAD", "auto", 1);
+    setenv("BLASLIFT_CPU", "netlib", 1);
+    setenv("XDG_CACHE_HOME", "/proc/nowhere", 1);
+    setenv("SIM_START_DELAY", "300", 1);
+    setenv("SIM_LATE_TEARDOWN", "1", 1);
+    while (!dl_iterate_phdr(is_gpu_runtime, NULL))
+        pthread_join(start_thread(call_large), NULL);
+    ck_assert_int_eq(calls_made, 0);
+    exit(CHOSEN_STATUS);
+}
+END_TEST
+
+static int threads_open_to(int signal)
+{
+    glob_t threads;
+    ck_assert_int_eq(glob("/proc/self/task/*/status", 0, NULL, &threads), 0);
+    ck_assert_uint_gt(threads.gl_pathc, 1);
+    int open = 0;
+    for (size_t i = 0; i < threads.gl_pathc; i++) {
+        char text[4096] = "";
+        FILE *file = fopen(threads.gl_pathv[i], "r");
+        if (file && fread(text, 1, sizeof text - 1, file) > 0)
+            open += !(strtoull(strstr(text, "SigBlk:") + strlen("SigBlk:"), NULL, 16) >> (signal - 1) & 1);
+        if (file)
+            fclose(file);
+    }
+    globfree(&threads);
+    return open;
+}
+
+/* With the CPU library that blaslift loads, whose threads count too. */
+START_TEST(no_thread_takes_a_signal_that_the_program_waits_for)
+{
+    setenv("BLASLIFT_CPU", "auto", 1);
+    setenv("SIM_DRIVER_THREAD", "1", 1);
+    ck_assert(product_run(ORDER));
+    sigset_t awaited;
+    sigemptyset(&awaited);
+    sigaddset(&awaited, SIGTERM);
+    sigset_t before;
+    pthread_sigmask(SIG_BLOCK, &awaited, &before);
+    ck_assert(sigisemptyset(&before));
+    ck_assert_int_eq(threads_open_to(SIGTERM), 0);
+    kill(getpid(), SIGTERM);
+    int signal = 0;
+    ck_assert(sigwait(&awaited, &signal) == 0 && signal == SIGTERM);
+}
+END_TEST
+
+/* The stand-in needs more stack than these two have. */
+START_TEST(a_thread_with_a_small_stack_starts_the_gpu_and_is_lifted)
+{
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    ck_assert_int_eq(pthread_attr_setstacksize(&attributes, larger(32 * KIB, PTHREAD_STACK_MIN)), 0);
+    pthread_t thread;
+    ck_assert_int_eq(pthread_create(&thread, &attributes, call_once, NULL), 0);
+    pthread_join(thread, NULL);
+    ck_assert_int_eq(calls_made, 1);
+    pthread_attr_destroy(&attributes);
+}
+END_TEST
+
+static void run_coroutine(void)
+{
+    call_once(NULL);
+}
+
+START_TEST(a_coroutine_is_lifted)
+{
+    enum { GUARD = 512 * KIB, STACK = 64 * KIB };
+    char *memory = mmap(NULL, GUARD + STACK, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    ck_assert_int_eq(mprotect(memory + GUARD, STACK, PROT_READ | PROT_WRITE), 0);
+    static ucontext_t caller;
+    static ucontext_t coroutine;
+    getcontext(&coroutine);
+    coroutine.uc_stack = (stack_t){.ss_sp = memory + GUARD, .ss_size = STACK};
+    coroutine.uc_link = &caller;
+    makecontext(&coroutine, run_coroutine, 0);
+    swapcontext(&caller, &coroutine);
+    ck_assert_int_eq(calls_made, 1);
+}
+END_TEST
+
+static void *call_until_cancelled(void *unused)
+{
+    for (;; calls_made++) {
+        product_run(ORDER);
+        pthread_testcancel();
+    }
+    return unused;
+}
+
+START_TEST(a_cancelled_thread_leaves_the_gpu_to_the_others)
+{
+    pthread_t caller = start_thread(call_until_cancelled);
+    while (calls_made < 2)
+        usleep(100);
+    pthread_cancel(caller);
+    pthread_join(caller, NULL);
+    ck_assert(product_run(ORDER));
+}
+END_TEST
+
+void add_process_tests(Suite *suite)
+{
+    TCase *forks = add_case(suite, "forks");
+    tcase_set_tags(forks, "forks");
+    tcase_add_checked_fixture(forks, compute_with_the_builtin_blas, NULL);
+    tcase_add_test(forks, a_child_forked_after_a_lifted_call_computes_on_the_cpu_and_exits);
+    tcase_add_loop_test(forks, a_child_forked_while_another_thread_is_in_a_call_computes_on_the_cpu, 0, 2);
+    tcase_add_test(forks, a_child_forked_while_the_gpu_starts_computes_on_the_cpu);
+    tcase_add_test(forks, a_child_forked_while_another_thread_binds_a_name_can_bind_its_own);
+
+    TCase *exits = add_case(suite, "exits");
+    tcase_add_checked_fixture(exits, compute_with_the_builtin_blas, NULL);
+    tcase_add_loop_exit_test(exits, a_call_during_the_exit_is_right, CHOSEN_STATUS, 0, 6);
+    tcase_add_loop_exit_test(exits, an_exit_while_another_thread_is_in_a_call_is_clean, CHOSEN_STATUS, 0, 4);
+    tcase_add_loop_exit_test(exits, an_exit_while_the_gpu_starts_is_clean, CHOSEN_STATUS, 0, 14);
+    tcase_add_exit_test(exits, an_exit_soon_after_a_finished_thread_began_a_background_start_is_clean, CHOSEN_STATUS);
+
+    TCase *threads = add_case(suite, "threads");
+    tcase_add_checked_fixture(threads, compute_with_the_builtin_blas, NULL);
+    tcase_add_test(threads, no_thread_takes_a_signal_that_the_program_waits_for);
+    tcase_add_test(threads, a_thread_with_a_small_stack_starts_the_gpu_and_is_lifted);
+    tcase_add_test(threads, a_coroutine_is_lifted);
+    tcase_add_test(threads, a_cancelled_thread_leaves_the_gpu_to_the_others);
+}

@@ -1,0 +1,187 @@
+/* A program that uses the GPU itself. */
+
+#include "support/numbers.h"
+#include "unit/cuda.h"
+#include "unit/product.h"
+#include "unit/trial.h"
+
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+enum { ORDER = 60, INDEPENDENT_STREAM = 1, UPLOAD = 1, DOWNLOAD = 2 };
+
+/* A value sent to the GPU and back, with a lifted call in between. */
+static void assert_both_work(void)
+{
+    _Alignas(4096) static int64_t host[2];
+    host[0]++;
+    void *stream = NULL;
+    void *device = NULL;
+    MUST(cudaStreamCreateWithFlags, &stream, INDEPENDENT_STREAM);
+    MUST(cudaHostRegister, host, sizeof host, 0);
+    MUST(cudaMalloc, &device, sizeof host);
+    MUST(cudaMemcpyAsync, device, &host[0], sizeof host[0], UPLOAD, stream);
+    ck_assert(product_run(ORDER));
+    MUST(cudaMemcpyAsync, &host[1], device, sizeof host[0], DOWNLOAD, stream);
+    MUST(cudaStreamSynchronize, stream);
+    MUST(cudaHostUnregister, host);
+    MUST(cudaGetLastError);
+    ck_assert_int_eq(host[1], host[0]);
+}
+
+START_TEST(the_program_may_start_cuda_before_or_after)
+{
+    if (_i)
+        ck_assert(product_run(ORDER));
+    assert_both_work();
+}
+END_TEST
+
+START_TEST(calls_are_lifted_again_after_the_program_resets_the_device)
+{
+    for (int round = 0; round < 3; round++) {
+        ck_assert(product_run(ORDER));
+        MUST(cudaDeviceReset);
+        if (round == 1)
+            assert_both_work();
+    }
+}
+END_TEST
+
+START_TEST(the_programs_current_device_is_kept)
+{
+    MUST(cudaSetDevice, 1);
+    assert_both_work();
+    int device = 0;
+    MUST(cudaGetDevice, &device);
+    ck_assert_int_eq(device, 1);
+}
+END_TEST
+
+START_TEST(the_programs_own_context_is_kept)
+{
+    int devices = 0;
+    MUST(cudaGetDeviceCount, &devices);
+    void *own = NULL;
+    if (_i)
+        MUST(cuCtxCreate_v2, &own, 0, 0);
+    ck_assert(product_run(ORDER));
+    void *current = NULL;
+    MUST(cuCtxGetCurrent, &current);
+    ck_assert_ptr_eq(current, own);
+}
+END_TEST
+
+START_TEST(no_other_device_is_opened)
+{
+    setenv("BLASLIFT_DEVICES", "1", 1);
+    ck_assert(product_run(ORDER));
+    ck_assert_int_eq(simulator()->counts().devices_opened, 1 << 1);
+}
+END_TEST
+
+START_TEST(a_graph_that_the_program_is_capturing_is_not_spoiled)
+{
+    if (_i)
+        ck_assert(product_run(ORDER));
+    void *stream = NULL;
+    MUST(cudaStreamCreateWithFlags, &stream, INDEPENDENT_STREAM);
+    MUST(cudaStreamBeginCapture, stream, 0);
+    ck_assert(product_run(2 * ORDER));
+    void *graph = NULL;
+    MUST(cudaStreamEndCapture, stream, &graph);
+}
+END_TEST
+
+static void *take_all_memory_but(int64_t spare)
+{
+    size_t free_bytes = 0;
+    size_t total_bytes = 0;
+    MUST(cudaMemGetInfo, &free_bytes, &total_bytes);
+    void *memory = NULL;
+    for (size_t bytes = free_bytes - spare; CUDA(cudaMalloc, &memory, bytes) != 0;)
+        bytes -= 2 * MIB;
+    return memory;
+}
+
+START_TEST(with_the_gpus_memory_full_from_the_start_the_cpu_computes)
+{
+    take_all_memory_but(0);
+    ck_assert(!product_run(ORDER));
+}
+END_TEST
+
+START_TEST(the_cpu_computes_while_the_gpus_memory_is_full)
+{
+    ck_assert(product_run(ORDER));
+    void *memory = take_all_memory_but(0);
+    ck_assert(!product_run(4 * ORDER));
+    MUST(cudaFree, memory);
+    ck_assert(product_run(4 * ORDER));
+}
+END_TEST
+
+START_TEST(a_call_larger_than_the_free_memory_runs_in_tiles)
+{
+    ck_assert(product_run(ORDER));
+    take_all_memory_but(300 * MIB);
+    struct request request = request_plain("dgemm", 2, 2, 2000000);
+    ck_assert(trial_run(&request, INTERFACE_FORTRAN, 1));
+}
+END_TEST
+
+/* On hardware, a kernel that writes to an address which does not exist. */
+static void *break_the_context(void *delay)
+{
+    if (is_simulated()) {
+        simulator()->arm_failure(20 + (intptr_t)delay, SIM_FAIL_LATE);
+        return NULL;
+    }
+    void *blas = NULL;
+    MUST(cublasCreate_v2, &blas);
+    usleep((intptr_t)delay * 1000);
+    MUST(cublasDscal_v2, blas, 1000, &(double){2}, (void *)4096, 1);
+    return NULL;
+}
+
+START_TEST(after_the_program_breaks_the_context_the_cpu_computes_for_good)
+{
+    int order = is_simulated() ? 200 : 3000;
+    setenv("BLASLIFT_GPU_MEMORY", is_simulated() ? "100K" : "auto", 1);
+    ck_assert(product_run(order));
+    pthread_t breaker;
+    ck_assert_int_eq(pthread_create(&breaker, NULL, break_the_context, (void *)(intptr_t)(31 * _i)), 0);
+    while (product_run(order))
+        continue;
+    pthread_join(breaker, NULL);
+    ck_assert(!product_run(ORDER));
+}
+END_TEST
+
+static void simulate_two_devices(void)
+{
+    lift_everything();
+    setenv("SIM_DEVICES", "2", 1);
+}
+
+void add_sharing_tests(Suite *suite)
+{
+    TCase *tests = add_case(suite, "sharing");
+    tcase_add_checked_fixture(tests, simulate_two_devices, NULL);
+    tcase_add_loop_test(tests, the_program_may_start_cuda_before_or_after, 0, 2);
+    tcase_add_test(tests, calls_are_lifted_again_after_the_program_resets_the_device);
+    tcase_add_loop_test(tests, the_programs_own_context_is_kept, 0, 2);
+    tcase_add_loop_test(tests, a_graph_that_the_program_is_capturing_is_not_spoiled, 0, 2);
+    tcase_add_test(tests, with_the_gpus_memory_full_from_the_start_the_cpu_computes);
+    tcase_add_test(tests, the_cpu_computes_while_the_gpus_memory_is_full);
+    tcase_add_test(tests, a_call_larger_than_the_free_memory_runs_in_tiles);
+    tcase_add_loop_test(tests, after_the_program_breaks_the_context_the_cpu_computes_for_good, 0, 3);
+    if (is_simulated() || access("/dev/nvidia1", F_OK) == 0)
+        tcase_add_test(tests, the_programs_current_device_is_kept);
+    else
+        printf("Skipped the test of another current device: this machine has one GPU.\n");
+    if (is_simulated())
+        tcase_add_test(tests, no_other_device_is_opened);
+}
