@@ -32,11 +32,10 @@ static bool is_ours(const struct stat *status)
 /* In a folder that all may write, only the sticky bit keeps an entry its owner's. */
 static bool each_step_is_trusted(char *path)
 {
-    struct stat folder = {0};
     struct stat entry = {0};
     bool trusted = stat(path[0] == '/' ? "/" : ".", &entry) == 0;
     for (char *end = path; trusted && *end;) {
-        folder = entry;
+        struct stat folder = entry;
         end = strchrnul(end + 1, '/');
         char separator = *end;
         *end = '\0';
