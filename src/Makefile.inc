@@ -89,6 +89,7 @@ libblaslift_la_SOURCES = \
 	src/abi/dispatch.c \
 	src/abi/enter.S \
 	src/abi/entries.S \
+	src/abi/exit.c \
 	src/abi/frame.c src/abi/frame.h \
 	src/abi/sanitizer.c
 libblaslift_la_LIBADD = libcore.la
@@ -97,7 +98,7 @@ libblaslift_la_LDFLAGS = -version-info 0:0:0 -no-undefined -Wl,-z,nodelete -Wl,-
 
 # The drop-in has names of its own, over the one core.
 pkglib_LTLIBRARIES = drop-in/libblas.la
-drop_in_libblas_la_SOURCES = src/abi/entries.S src/abi/drop_in.c src/support/message.c
+drop_in_libblas_la_SOURCES = src/abi/entries.S src/abi/drop_in.c src/abi/exit.c src/support/message.c
 drop_in_libblas_la_CPPFLAGS = $(AM_CPPFLAGS) -DDROP_IN=1
 drop_in_libblas_la_LIBADD = libblaslift.la
 drop_in_libblas_la_LDFLAGS = -version-info 3:0:0 -no-undefined -Wl,-z,nodelete -Wl,-rpath,'$$ORIGIN/..'

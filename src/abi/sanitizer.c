@@ -1,5 +1,5 @@
 /* A program built with AddressSanitizer refuses to start behind any preload, for fear of one that replaces malloc.
- * blaslift replaces nothing of libc's. The program's own definition and ASAN_OPTIONS both outrank this. */
+ * blaslift replaces nothing that it intercepts. The program's own definition and ASAN_OPTIONS both outrank this. */
 
 __attribute__((visibility("default"))) const char *__asan_default_options(void);
 

@@ -6,8 +6,9 @@
 #include "support/settings.h"
 #include "support/trust.h"
 
+#include <dlfcn.h>
 #include <stdatomic.h>
-#include <stddef.h>
+#include <string.h>
 
 /* In order of preference. Never a bare libblas.so.3, which may be blaslift. */
 static const struct {
@@ -36,6 +37,20 @@ static bool has_blas(void *handle)
     return false;
 }
 
+static const char other_release[] = "the program has another release of OpenBLAS; preload this one after blaslift";
+
+/* An OpenBLAS calls its own insides by exported names, and so gets those of one in the global scope. */
+static bool meets_another_openblas(void *handle)
+{
+    const char *(*describe_own)(void) = dlsym(handle, "openblas_get_config");
+    const char *(*describe_global)(void) = dlsym(RTLD_DEFAULT, "openblas_get_config");
+    if (!describe_own || !describe_global)
+        return false;
+    const char *own = describe_own();
+    size_t name = strcspn(own, " ") + 1;
+    return strncmp(own, describe_global(), name + strcspn(own + name, " ") + 1) != 0;
+}
+
 /* Under its own name and without RTLD_DEEPBIND, so that threadpoolctl and the sanitizers keep working. */
 static const struct library *load(const char *file, const char **problem)
 {
@@ -46,6 +61,10 @@ static const struct library *load(const char *file, const char **problem)
         *problem = "it is blaslift itself, or no BLAS library";
         return NULL;
     }
+    if (meets_another_openblas(handle)) {
+        *problem = other_release;
+        return NULL;
+    }
     *problem = "out of memory";
     return library_from_handle(handle);
 }
@@ -53,10 +72,14 @@ static const struct library *load(const char *file, const char **problem)
 static const struct library *load_known(enum cpu_choice choice, const char **problem)
 {
     const struct library *library = NULL;
-    for (int i = 0; i < COUNT_OF(known_libraries) && !library; i++)
-        if (choice == CPU_AUTO ? known_libraries[i].choice != CPU_NETLIB : choice == known_libraries[i].choice)
-            library = load(known_libraries[i].soname, problem);
     *problem = "it is not installed, or not on the library path";
+    for (int i = 0; i < COUNT_OF(known_libraries) && !library; i++) {
+        const char *own_problem = NULL;
+        if (choice == CPU_AUTO ? known_libraries[i].choice != CPU_NETLIB : choice == known_libraries[i].choice)
+            library = load(known_libraries[i].soname, &own_problem);
+        if (own_problem == other_release)
+            *problem = own_problem;
+    }
     return library;
 }
 

@@ -31,7 +31,9 @@ static void consider(struct cpu_routine *best, const struct routine *routine, st
 struct cpu_routine cpu_find(const struct library *library, const struct routine *routine, struct convention wanted)
 {
     struct cpu_routine best = {.routine = routine, .library = library, .convention = wanted};
-    if (!library->handle)
+    /* In one release or another, OpenBLAS's has had an extra argument, filled the wrong triangle, kept NaNs under a
+     * zero beta and crashed. */
+    if (!library->handle || (library->is_openblas && routine->operation == OP_GEMMTR))
         return best;
     consider(&best, routine, wanted);
     /* Libraries have gemmtr under either of its names. */

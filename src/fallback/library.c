@@ -71,6 +71,8 @@ const struct library *library_from_handle(void *handle)
     if (!library)
         return NULL;
     *library = (struct library){.handle = handle, .path = map->l_name, .thread_query = find_thread_query(handle)};
+    library->is_openblas = dlsym(handle, "openblas_get_config") || dlsym(handle, "openblas_get_config64_") ||
+                           dlsym(handle, "scipy_openblas_get_config") || dlsym(handle, "scipy_openblas_get_config64_");
     probing = true;
     library->convention = (struct convention){.wide = probe_wide(handle),
                                               .complex_by_argument = probe_complex_by_argument(handle),

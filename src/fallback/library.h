@@ -10,6 +10,7 @@ struct library {
     const char *path;             /* NULL for the built-in one. */
     struct convention convention; /* Of its plain Fortran names, such as dgemm_. */
     int (*thread_query)(void);
+    bool is_openblas;
 };
 
 /* Has no handle, and so no routine but the built-in ones. */

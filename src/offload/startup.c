@@ -58,7 +58,7 @@ static void after_fork_in_child(void)
 }
 
 /* The vendor libraries tear themselves down in exit handlers, so no thread may be inside them by then. */
-static void before_exit(void)
+void blaslift_prepare_exit(void)
 {
     if (state == GPU_FORKED || inside_vendor_code)
         return;
@@ -71,10 +71,11 @@ static void before_exit(void)
     pthread_mutex_unlock(&turn);
 }
 
-/* Exit handlers run newest first, so this one is registered again after each stage that may add the vendor's. */
+/* For an exit that abi/exit.c does not see. Handlers run newest first, so this one is registered again after each
+ * step that may add the vendor's. */
 static bool may_continue(void)
 {
-    atexit(before_exit);
+    atexit(blaslift_prepare_exit);
     return !gpu_closing;
 }
 
@@ -138,11 +139,11 @@ int __cxa_thread_atexit_impl(void (*destructor)(void *), void *object, void *lib
 static void before_main_thread_exits(void *unused)
 {
     (void)unused;
-    before_exit();
+    blaslift_prepare_exit();
 }
 
-/* exit runs these before any exit handler, and so before those that a vendor registers in the middle of a step. Only
- * the main thread can ask for that, and it may never make a call. */
+/* A return from main does not pass through abi/exit.c, but runs these before any exit handler. Only the main thread
+ * can ask for that, and it may never make a call. */
 __attribute__((constructor)) static void watch_main_thread(void)
 {
     if (gettid() == getpid())
@@ -152,7 +153,7 @@ __attribute__((constructor)) static void watch_main_thread(void)
 static void watch_process(void)
 {
     pthread_atfork(NULL, NULL, after_fork_in_child);
-    atexit(before_exit);
+    atexit(blaslift_prepare_exit);
 }
 
 static bool claim_start(void)

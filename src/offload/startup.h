@@ -37,5 +37,8 @@ struct gpu *gpu_borrow(void);
 /* After a failure, waits for the queued work and reports the problem. Returns false if the GPU is lost for good. */
 bool gpu_give_back(bool failed);
 
+/* Returns once no other thread is in a vendor's code, or can enter it. Needs no shield. Exported for the drop-ins. */
+__attribute__((visibility("default"))) void blaslift_prepare_exit(void);
+
 /* Set once the program begins to exit: a borrower must stop using the GPU soon after. */
 extern atomic_bool gpu_closing;

@@ -82,7 +82,10 @@ def test_a_program_with_no_blas_gets_an_installed_one(run, build):
 @pytest.mark.parametrize("own", [[OPENBLAS], ["-DINTEGER=int64_t", OPENBLAS_64]], ids=["32", "64"])
 def test_a_chosen_library_serves_callers_of_either_width(run, build, own, chosen):
     program = build("program", "multiply.c", "-DPROGRAM", *own)
-    assert run(program, BLASLIFT_CPU=chosen).stderr == ""
+    errors = run(program, BLASLIFT_CPU=chosen).stderr
+    if "another release of OpenBLAS" in errors:
+        pytest.skip("This machine's 32-bit and 64-bit OpenBLAS are of different releases")
+    assert errors == ""
 
 
 @pytest.mark.parametrize("chosen", [LIBRARY, "/no/such/libblas.so", "libm.so.6"])
@@ -102,3 +105,17 @@ def test_netlibs_cblas_wrapper_does_not_count_twice(run):
 def test_the_programs_error_handler_is_called_once_and_may_jump_out(run, build, route):
     program = build("program", "error_handler.c", "-rdynamic", OPENBLAS)
     assert run(program, **route).stdout == "DGEMM 1\nDGEMM 3\nDGEMM 8\n7\n"
+
+
+def test_another_release_of_openblas_is_refused_beside_the_programs(run, build):
+    other = build("other.so", "broken_openblas.c")
+    result = run(build("program", "multiply.c", "-DPROGRAM", OPENBLAS), BLASLIFT_CPU=other)
+    assert "another release of OpenBLAS" in result.stderr
+
+
+def test_openblas_gemmt_never_stands_in_for_gemmtr(run, build):
+    code = "one, c = byref(c_int(1)), c_double(5); two = byref(c_double(2))\n"
+    code += (
+        "CDLL(None).dgemmtr_(b'L', b'N', b'N', one, one, two, two, one, two, one, two, byref(c), one); print(c.value)"
+    )
+    assert python(run, code, BLASLIFT_CPU=build("other.so", "broken_openblas.c")).stdout == "18.0\n"

@@ -32,14 +32,15 @@ def blas_names():
 
 
 def test_the_library_exports_the_table_and_its_own_few_names():
-    own = {"blaslift_enter", "blaslift_lifted_calls", "blaslift_marker", "__asan_default_options"}
+    own = {"blaslift_enter", "blaslift_lifted_calls", "blaslift_marker", "blaslift_prepare_exit"}
+    own |= {"__asan_default_options", "exit"}
     assert exports_of(LIBRARY) == {*blas_names(), *own}
 
 
 def test_the_drop_in_exports_the_table_and_netlibs_helpers():
     helpers = exports_of(NETLIB) - set(blas_names())
     assert "xerbla_" in helpers
-    assert exports_of(DROP_IN / "libblas.so.3") == {*blas_names(), *helpers, "blaslift_marker"}
+    assert exports_of(DROP_IN / "libblas.so.3") == {*blas_names(), *helpers, "blaslift_marker", "exit"}
 
 
 def test_the_device_table_agrees_with_nvidias_headers():

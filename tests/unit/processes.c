@@ -169,10 +169,16 @@ static void *exit_now(void *unused)
     exit(CHOSEN_STATUS);
 }
 
+/* As a return from main does, this reaches exit from inside the C library. */
+static void end_as_main_does(void)
+{
+    ((__typeof__(exit) *)dlsym(dlopen("libc.so.6", RTLD_LAZY), "exit"))(CHOSEN_STATUS);
+}
+
 static void exit_from(bool main_thread)
 {
     if (main_thread)
-        exit_now(NULL);
+        end_as_main_does();
     pthread_join(start_thread(exit_now), NULL);
 }
 
@@ -188,13 +194,12 @@ END_TEST
 /* The delays step through the loading, the context and the first product of a real start. */
 START_TEST(an_exit_while_the_gpu_starts_is_clean)
 {
-    bool main_thread = _i % 2;
     setenv("SIM_START_DELAY", "60", 1);
-    setenv("SIM_LATE_TEARDOWN", main_thread ? "1" : "0", 1);
+    setenv("SIM_LATE_TEARDOWN", "1", 1);
     pthread_detach(start_thread(keep_calling));
     await_the_start();
     usleep(_i / 2 * (is_simulated() ? 10000 : 70000));
-    exit_from(main_thread);
+    exit_from(_i % 2);
 }
 END_TEST
 
@@ -214,7 +219,7 @@ START_TEST(an_exit_soon_after_a_finished_thread_began_a_background_start_is_clea
     while (!dl_iterate_phdr(is_gpu_runtime, NULL))
         pthread_join(start_thread(call_large), NULL);
     ck_assert_int_eq(calls_made, 0);
-    exit(CHOSEN_STATUS);
+    end_as_main_does();
 }
 END_TEST
 
