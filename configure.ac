@@ -20,10 +20,16 @@ AC_CHECK_FUNC([pthread_create], [], [AC_MSG_ERROR([blaslift needs glibc 2.34 or 
 AC_ARG_VAR([NETLIB_BLAS], [the path of Netlib's BLAS, for BLASLIFT_CPU=netlib and the simulated GPU])
 : "${NETLIB_BLAS=/usr/lib/$host_cpu-linux-gnu/blas/libblas.so.3}"
 
+AC_CHECK_LIB([:libopenblas.so.0], [dgecon_], [have_openblas=yes],
+             [AC_MSG_WARN([found no OpenBLAS with LAPACK, so the drop-in liblapack.so.3 is left out])])
+AM_CONDITIONAL([HAVE_OPENBLAS], [test "x$have_openblas" = xyes])
+
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as errors])])
 AS_IF([test "x$enable_werror" = xyes], [AC_SUBST([WERROR], [-Werror])])
 
 # The rest is for the tests alone.
+AC_ARG_VAR([NETLIB_LAPACK], [the path of Netlib's LAPACK, for the simulated GPU])
+: "${NETLIB_LAPACK=/usr/lib/$host_cpu-linux-gnu/lapack/liblapack.so.3}"
 AC_CHECK_HEADER([check.h], [have_check=yes])
 AM_CONDITIONAL([HAVE_CHECK], [test "x$have_check" = xyes])
 AC_CHECK_TOOL([PKG_CONFIG], [pkg-config], [false])

@@ -97,8 +97,8 @@ static bool open_rig(char *note, size_t size)
     rig.down = BUFFER_BYTES / best_seconds(false, true, NULL);
     rig.both = 2 * BUFFER_BYTES / best_seconds(true, true, NULL);
     snprintf(note, size, "%s; %.0f GB/s up, %.0f down, %.0f both ways; s, d, c, z at %.0f, %.0f, %.0f, %.0f TFLOP/s",
-             rig.table.release, rig.up / 1e9, rig.down / 1e9, rig.both / 1e9, rig.flops[0] / 1e12, rig.flops[1] / 1e12,
-             rig.flops[2] / 1e12, rig.flops[3] / 1e12);
+             rig.table.release->name, rig.up / 1e9, rig.down / 1e9, rig.both / 1e9, rig.flops[0] / 1e12,
+             rig.flops[1] / 1e12, rig.flops[2] / 1e12, rig.flops[3] / 1e12);
     return true;
 }
 

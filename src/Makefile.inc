@@ -5,6 +5,7 @@ libcore_la_SOURCES = \
 	src/call/check.h \
 	src/call/extent.h \
 	src/call/flags.h \
+	src/call/lapack.c src/call/lapack.def src/call/lapack.h \
 	src/call/level3.h \
 	src/call/parts.c src/call/parts.h \
 	src/call/routine.c src/call/routine.h \
@@ -25,6 +26,7 @@ libcore_la_SOURCES = \
 	src/fallback/chosen.c src/fallback/chosen.h \
 	src/fallback/cpu.c src/fallback/cpu.h \
 	src/fallback/invoke.c src/fallback/invoke.h \
+	src/fallback/lapack.c src/fallback/lapack.h \
 	src/fallback/library.c src/fallback/library.h \
 	src/fallback/narrow.c src/fallback/narrow.h \
 	src/fallback/objects.c src/fallback/objects.h \
@@ -35,9 +37,21 @@ libcore_la_SOURCES = \
 	src/loader/load.c src/loader/load.h \
 	src/loader/table.h \
 	src/offload/context.c src/offload/context.h \
+	src/offload/copying.c src/offload/copying.h \
 	src/offload/cost.c src/offload/cost.h \
 	src/offload/faulting.c src/offload/faulting.h \
 	src/offload/gpu.c src/offload/gpu.h \
+	src/offload/lapack/algebra.c src/offload/lapack/algebra.h \
+	src/offload/lapack/cost.c src/offload/lapack/cost.h \
+	src/offload/lapack/drivers.h \
+	src/offload/lapack/factor.c src/offload/lapack/factor.h \
+	src/offload/lapack/general.c \
+	src/offload/lapack/hermitian.c \
+	src/offload/lapack/lift.c src/offload/lapack/lift.h \
+	src/offload/lapack/linear.c \
+	src/offload/lapack/qr.c \
+	src/offload/lapack/svd.c \
+	src/offload/lapack/workbench.c src/offload/lapack/workbench.h \
 	src/offload/lift.c src/offload/lift.h \
 	src/offload/model.c src/offload/model.h \
 	src/offload/pinning.c src/offload/pinning.h \
@@ -45,6 +59,7 @@ libcore_la_SOURCES = \
 	src/offload/plan.c src/offload/plan.h \
 	src/offload/profile.c src/offload/profile.h \
 	src/offload/route.c src/offload/route.h \
+	src/offload/snapshot.c src/offload/snapshot.h \
 	src/offload/staging.c src/offload/staging.h \
 	src/offload/startup.c src/offload/startup.h \
 	src/offload/tiling.c src/offload/tiling.h \
@@ -96,13 +111,22 @@ libblaslift_la_LIBADD = libcore.la
 # It is never unloaded, since its threads and exit handlers may outlive a dlclose.
 libblaslift_la_LDFLAGS = -version-info 0:0:0 -no-undefined -Wl,-z,nodelete -Wl,-Bsymbolic-functions
 
-# The drop-in has names of its own, over the one core.
+# The drop-ins have names of their own, over the one core.
 pkglib_LTLIBRARIES = drop-in/libblas.la
 drop_in_libblas_la_SOURCES = src/abi/entries.S src/abi/drop_in.c src/abi/exit.c src/support/message.c
-drop_in_libblas_la_CPPFLAGS = $(AM_CPPFLAGS) -DDROP_IN=1
+drop_in_libblas_la_CPPFLAGS = $(AM_CPPFLAGS) -DBLAS_DROP_IN
 drop_in_libblas_la_LIBADD = libblaslift.la
 drop_in_libblas_la_LDFLAGS = -version-info 3:0:0 -no-undefined -Wl,-z,nodelete -Wl,-rpath,'$$ORIGIN/..'
 
-# libtool relinks the drop-in against the installed core.
+# The rest of LAPACK comes from OpenBLAS, so the dependency must stay though nothing here calls it.
+if HAVE_OPENBLAS
+pkglib_LTLIBRARIES += drop-in/liblapack.la
+drop_in_liblapack_la_SOURCES = src/abi/entries.S src/abi/exit.c
+drop_in_liblapack_la_CPPFLAGS = $(AM_CPPFLAGS) -DLAPACK_DROP_IN
+drop_in_liblapack_la_LIBADD = libblaslift.la
+drop_in_liblapack_la_LDFLAGS = $(drop_in_libblas_la_LDFLAGS) -Wl,--push-state,--no-as-needed,-l:libopenblas.so.0,--pop-state
+endif
+
+# libtool relinks the drop-ins against the installed core.
 install_drop_in = install-pkglibLTLIBRARIES
 $(install_drop_in): install-libLTLIBRARIES

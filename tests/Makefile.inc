@@ -1,16 +1,17 @@
-TEST_CPPFLAGS = $(AM_CPPFLAGS) -I$(srcdir)/bench -I$(srcdir)/tests
+TEST_CPPFLAGS = $(AM_CPPFLAGS) -I$(srcdir)/bench -I$(srcdir)/tests -DNETLIB_LAPACK='"$(NETLIB_LAPACK)"'
 
 # The stand-ins. -rpath makes libtool build shared libraries that are never installed.
 STAND_IN = -rpath /nowhere -version-info
 check_LTLIBRARIES = tests/sim/libdevice.la tests/sim/libruntime.la tests/sim/libkernels.la tests/sim/libblas.la
 tests_sim_libdevice_la_SOURCES = \
 	tests/sim/contexts.c tests/sim/cuda.c tests/sim/cuda.h tests/sim/device.c tests/sim/device.h tests/sim/memory.c \
-	tests/sim/streams.c
+	tests/sim/netlib.c tests/sim/netlib.h tests/sim/streams.c
 tests_sim_libdevice_la_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_sim_libruntime_la_SOURCES = tests/sim/cudart.c
 tests_sim_libruntime_la_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_sim_libkernels_la_SOURCES = tests/sim/cublas_lt.c
-tests_sim_libblas_la_SOURCES = tests/sim/cublas.c tests/sim/kernel.c tests/sim/kernel.h
+tests_sim_libblas_la_SOURCES = \
+	tests/sim/cublas.c tests/sim/elementwise.c tests/sim/elementwise.h tests/sim/kernel.c tests/sim/kernel.h
 tests_sim_libblas_la_CPPFLAGS = $(TEST_CPPFLAGS)
 
 check_LTLIBRARIES += tests/sim/driver/libcuda.la
@@ -40,7 +41,18 @@ tests_sim_cuda12_libcublas_la_SOURCES =
 tests_sim_cuda12_libcublas_la_LIBADD = tests/sim/libblas.la tests/sim/driver/libcuda.la
 tests_sim_cuda12_libcublas_la_LDFLAGS = $(STAND_IN) 12
 
-EXTRA_DIST += tests/sim/run tests/cuda_declarations.cpp tests/fixtures tests/fuzz tests/programs
+# CUDA 12's stands for an early one, which has no geev.
+check_LTLIBRARIES += tests/sim/cuda/libcusolver.la tests/sim/cuda12/libcusolver.la
+tests_sim_cuda_libcusolver_la_SOURCES = tests/sim/cusolver.c tests/sim/solver.c tests/sim/solver.h
+tests_sim_cuda_libcusolver_la_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_sim_cuda_libcusolver_la_LIBADD = tests/sim/driver/libcuda.la
+tests_sim_cuda_libcusolver_la_LDFLAGS = $(STAND_IN) 12
+tests_sim_cuda12_libcusolver_la_SOURCES = $(tests_sim_cuda_libcusolver_la_SOURCES)
+tests_sim_cuda12_libcusolver_la_CPPFLAGS = $(TEST_CPPFLAGS) -DWITHOUT_GEEV
+tests_sim_cuda12_libcusolver_la_LIBADD = tests/sim/driver/libcuda.la
+tests_sim_cuda12_libcusolver_la_LDFLAGS = $(STAND_IN) 11
+
+EXTRA_DIST += tests/sim/run tests/cuda_declarations.cpp tests/fixtures tests/fuzz tests/programs tests/solvers
 
 if HAVE_CHECK
 check_PROGRAMS = tests/unit/unit

@@ -4,6 +4,7 @@
 #include <cublas_v2.h>
 #include <cuda.h>
 #include <cuda_runtime_api.h>
+#include <cusolverDn.h>
 #include <type_traits>
 
 extern "C" {
@@ -23,8 +24,9 @@ constexpr bool agree(Ours (*)(OurArguments...), Theirs (*)(TheirArguments...))
 
 static_assert(offsetof(cudaPointerAttributes, type) == 0 && sizeof(cudaPointerAttributes) <= sizeof(pointer_facts));
 
-constexpr device_functions functions{};
+constexpr device_table functions{};
 
 #define FUNCTION(library, field, symbol) static_assert(agree(functions.field, symbol), #symbol);
+#define OPTIONAL FUNCTION
 #define VALUE(field, number, name) static_assert((number) == (name), #name);
 #include "loader/cuda.def"

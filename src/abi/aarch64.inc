@@ -33,7 +33,7 @@
     ldr x11, [x17, BINDING_SMALL_VOLUME]
 .endm
 
-.macro gate_size position, by_value
+.macro gate_size position, by_value, least
     .irp number, 0, 1, 2, 3, 4, 5, 6, 7
         .if \position == \number
             .if \by_value
@@ -46,11 +46,13 @@
     .if \position >= ARGUMENT_REGISTERS
         .error "a size arrives on the stack"
     .endif
-    cmp x9, 2
-    b.lt 9f
+    .if \least
+        cmp x9, \least
+        b.lt 9f
+    .endif
     mul x10, x10, x9
     cmp x10, x11
-    b.hs 9f
+    b.ge 9f
 .endm
 
 .macro gate_end

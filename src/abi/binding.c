@@ -2,6 +2,7 @@
 
 #include "call/check.h"
 #include "fallback/chosen.h"
+#include "fallback/lapack.h"
 #include "fallback/own.h"
 #include "offload/route.h"
 #include "report/report.h"
@@ -38,17 +39,22 @@ static void choose_cpu_routine(struct binding *binding, const struct caller *cal
     const struct entry *entry = binding->entry;
     const struct library *own_library = own.address ? library_at(own.address) : NULL;
     binding->convention = convention_for(binding->routine, library_convention(own_library, entry->spelling));
-    binding->unseen = caller->is_cblas_wrapper;
+    bool is_lapack = routine_is_lapack(binding->routine);
+    binding->unseen = caller->is_cblas_wrapper && !is_lapack;
 
     /* A 32-bit library reads a 64-bit caller's integers correctly, but the reverse is not so: look again whenever a
      * library arrives that could be the hidden caller. */
     if (own.guessed && binding->convention.wide && spellings[entry->spelling].bits == 0)
         binding->good_until = objects_loaded();
 
-    const struct library *library = library_configured();
+    /* A program's LAPACK stays whole: its other routines rely on what these ask for and leave behind. */
+    const struct library *library = is_lapack ? NULL : library_configured();
     if (own_library && (!library || binding->unseen)) {
         binding->cpu =
             (struct cpu_routine){binding->routine, own_library, own.address, .convention = binding->convention};
+    } else if (is_lapack) {
+        binding->cpu =
+            lapack_find(entry->drop_in ? NULL : own_library_of(caller), binding->routine, binding->convention);
     } else {
         if (!library && !entry->drop_in)
             library = own_library_of(caller);
@@ -69,7 +75,7 @@ static void choose_target(struct binding *binding)
         report_library(binding->routine, binding->cpu.function ? binding->cpu.library->path : "built-in");
     if (!binding->direct || binding->good_until || binding->watched)
         binding->target = blaslift_enter;
-    else if (binding->unseen || !routine_is_normalised(binding->routine))
+    else if (binding->unseen || !(routine_is_normalised(binding->routine) || binding->small_volume < UINT32_MAX))
         binding->target = binding->direct;
     else
         binding->target = (const char *)binding->entry + binding->entry->gate_offset;

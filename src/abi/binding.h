@@ -23,7 +23,7 @@ struct entry {
     int32_t gate_offset;
     uint16_t routine;
     uint8_t spelling;
-    bool drop_in; /* The name is libblas.so.3's. */
+    bool drop_in; /* The name is libblas.so.3's or liblapack.so.3's. */
 };
 
 struct binding {

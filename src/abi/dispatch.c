@@ -5,8 +5,26 @@
 #include "call/check.h"
 #include "fallback/builtin/builtin.h"
 #include "fallback/objects.h"
+#include "offload/copying.h"
 #include "offload/route.h"
 #include "report/report.h"
+
+/* Not inlined, so that the BLAS calls do not pay for its stack. */
+__attribute__((noinline)) static const void *dispatch_lapack(const struct frame *frame, const struct binding *binding)
+{
+    if (!binding->watched && !route_is_open())
+        return binding->direct;
+    struct lapack_call call;
+    frame_decode_lapack(frame, binding->routine, binding->convention.wide, &call);
+    if (lapack_is_query(&call) || (!binding->watched && route_is_too_small(&call)))
+        return binding->direct;
+    if (!lapack_is_valid(&call)) {
+        report_untimed(binding->routine, REASON_INVALID);
+        return binding->direct;
+    }
+    route_lapack(&call, &binding->cpu);
+    return NULL;
+}
 
 /* Called by blaslift_enter, with a binding or else with the entry that has none for this caller. Returns the function
  * to jump to, or NULL when the call is done. Error handlers may leave by longjmp, so nothing here needs undoing. */
@@ -24,14 +42,21 @@ const void *dispatch(struct frame *frame, const struct binding *binding, const s
         return binding->direct;
 
     const struct routine *routine = binding->routine;
+    if (routine_is_lapack(routine))
+        return dispatch_lapack(frame, binding);
+    bool may_be_shared = routine->operation == OP_COPY && route_is_open();
     bool inspected = routine_is_normalised(routine) && !binding->unseen;
     if (!inspected && binding->watched)
         report_untimed(routine, REASON_NOT_LIFTABLE);
-    if (!inspected && binding->direct)
+    if (!inspected && !may_be_shared && binding->direct)
         return binding->direct;
 
     struct call call;
     void *result_address = frame_decode(frame, routine, binding->convention, &call);
+    if (may_be_shared && copying_run(&call, &binding->cpu))
+        return NULL;
+    if (may_be_shared && binding->direct)
+        return binding->direct;
     if (inspected) {
         if (binding->liftable && !call.error &&
             (binding->watched || (call_volume(&call) >= binding->small_volume && route_is_open()))) {

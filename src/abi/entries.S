@@ -1,27 +1,31 @@
-/* Every exported BLAS name, stamped out from the routine table.
+/* Every exported BLAS and LAPACK name, stamped out from the routine table.
  *
  * An entry point walks its list of bindings for the one that covers its return address, and jumps to that binding's
  * target with the registers and stack as the caller left them. That is why this is assembly: hidden string lengths,
  * other compilers' return conventions and a program's own function of the same name all pass through unread.
  *
- * A target is the CPU library's function, blaslift_enter, or, where routine_is_normalised, the routine's gate. A gate sends a call straight to the
- * CPU library when every size is at least 2 and their product is small. It reads the low 32 bits of each size, which
- * serves both integer widths: a call that it misjudges still reaches a function of its own width. */
+ * A target is the CPU library's function, blaslift_enter, or the routine's gate. A gate sends a call straight to the CPU
+ * library when the product of its sizes is small and, where routine_is_normalised, each is at least 2. For ?copy, the
+ * increments count as sizes. A gate reads the low 32 bits of each, which serves both integer widths: a call that it
+ * misjudges still reaches a function of its own width. */
 
 #include "abi/assembly.inc"
 
-#ifndef DROP_IN
+/* Each drop-in defines one of these, and has only those names. */
+#if defined(BLAS_DROP_IN) || defined(LAPACK_DROP_IN)
+#define DROP_IN 1
+#else
 #define DROP_IN 0
 #endif
 
-.macro gate name, cblas, arguments:vararg
+.macro gate name, cblas, first_position, least, sizes, arguments:vararg
     function_begin \name
     gate_begin
-    .set .Lposition, \cblas
+    .set .Lposition, \first_position
     .irp argument, \arguments
-        .irp size, ARG_M, ARG_N, ARG_K
+        .irp size, \sizes
             .ifc \argument, \size
-                gate_size .Lposition, \cblas
+                gate_size .Lposition, \cblas, \least
             .endif
         .endr
         .set .Lposition, .Lposition + 1
@@ -58,24 +62,44 @@
     .set .Lspelling, .Lspelling + 1
 .endm
 
-.macro routine name, type, result, arguments:vararg
+.macro routine name, type, operation, result, arguments:vararg
+#ifndef LAPACK_DROP_IN
     .set .Lreturns_complex, 0
     .irp complex, TYPE_C32_RESULT_VALUE, TYPE_C64_RESULT_VALUE
         .ifc \type\()_\result, \complex
             .set .Lreturns_complex, 1
         .endif
     .endr
-    gate gate_\name\()_0, 0, \arguments
-    gate gate_\name\()_1, 1, \arguments
+    .ifc \operation, OP_COPY
+        gate gate_\name\()_0, 0, 0, 0, "ARG_N, ARG_INCX, ARG_INCY", \arguments
+        gate gate_\name\()_1, 1, 0, 0, "ARG_N, ARG_INCX, ARG_INCY", \arguments
+    .else
+        gate gate_\name\()_0, 0, 0, 2, "ARG_M, ARG_N, ARG_K", \arguments
+        gate gate_\name\()_1, 1, 1, 2, "ARG_M, ARG_N, ARG_K", \arguments
+    .endif
     .set .Lspelling, 0
 #define SPELLING(id, prefix, suffix, cblas, bits) spelling \name, prefix, suffix, cblas;
 #include "call/spellings.def"
+#endif
+    .set .Lroutine, .Lroutine + 1
+.endm
+
+.macro lapack_routine name, parameters:vararg
+#ifndef BLAS_DROP_IN
+    gate gate_\name\()_0, 0, 0, 0, "P_M, P_N", \parameters
+    .set .Lreturns_complex, 0
+    .set .Lspelling, 0
+#define SPELLING(id, prefix, suffix, cblas, bits) .if !cblas; spelling \name, prefix, suffix, cblas; .endif;
+#include "call/spellings.def"
+#endif
     .set .Lroutine, .Lroutine + 1
 .endm
 
     .set .Lroutine, 0
-#define ROUTINE(name, type, operation, storage, result, ...) routine name, type, result, __VA_ARGS__;
+#define ROUTINE(name, type, operation, storage, result, ...) routine name, type, operation, result, __VA_ARGS__;
 #include "call/routines.def"
+#define LAPACK(name, type, operation, ...) lapack_routine name, __VA_ARGS__;
+#include "call/lapack.def"
 
 /* Marks a copy of blaslift, so that no copy takes another for a CPU library. */
     .section .rodata

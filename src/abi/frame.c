@@ -23,8 +23,7 @@ UNFOLDED char read_flag(struct reader *reader, enum argument flag)
     union word word = next_word(reader);
     if (reader->convention.cblas)
         return flag_from_cblas(flag, (int)word.integer);
-    /* Clearing this bit makes a letter upper case, and makes nothing else a letter. */
-    return (char)(*(const char *)word.pointer & ~0x20);
+    return flag_in_upper_case(*(const char *)word.pointer);
 }
 
 UNFOLDED int64_t read_integer(struct reader *reader)
@@ -118,6 +117,15 @@ void *frame_decode(const struct frame *frame, const struct routine *routine, str
     }
     call->routine = routine;
     return result_address;
+}
+
+void frame_decode_lapack(const struct frame *frame, const struct routine *routine, bool wide, struct lapack_call *call)
+{
+    *call = (struct lapack_call){.routine = routine, .wide = wide};
+    struct reader reader = {.frame = frame};
+    for (const uint8_t *parameter = lapack_parameters(routine); *parameter; parameter++)
+        call->at[*parameter] = next_word(&reader).pointer;
+    lapack_decode(call);
 }
 
 void frame_set_result(struct frame *frame, const struct routine *routine, struct convention convention, void *address,

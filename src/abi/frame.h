@@ -2,7 +2,7 @@
 #pragma once
 
 #include "abi/layout.h"
-#include "call/call.h"
+#include "call/lapack.h"
 
 #include <stddef.h>
 
@@ -28,6 +28,9 @@ _Static_assert(offsetof(struct frame, vectors) == FRAME_VECTORS && offsetof(stru
  * the address that the caller gave for a complex result, or NULL. */
 void *frame_decode(const struct frame *frame, const struct routine *routine, struct convention convention,
                    struct call *call);
+
+/* Reads a LAPACK routine's arguments, valid or not. */
+void frame_decode_lapack(const struct frame *frame, const struct routine *routine, bool wide, struct lapack_call *call);
 
 /* Puts the routine's result where the caller will look for it. */
 void frame_set_result(struct frame *frame, const struct routine *routine, struct convention convention, void *address,

@@ -26,7 +26,7 @@
     mov $1, %eax
 .endm
 
-.macro gate_size position, by_value
+.macro gate_size position, by_value, least
     .set .Lregister, 0
     .irp register, rdi, rsi, rdx, rcx, r8, r9
         .if \position == .Lregister
@@ -42,11 +42,13 @@
     .else
         movslq (%r10), %r10
     .endif
-    cmp $2, %r10
-    jl 9f
+    .if \least
+        cmp $\least, %r10
+        jl 9f
+    .endif
     imul %r10, %rax
     cmp BINDING_SMALL_VOLUME(%r11), %rax
-    jae 9f
+    jge 9f
 .endm
 
 .macro gate_end

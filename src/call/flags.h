@@ -25,3 +25,9 @@ static inline int flag_to_cblas(enum argument flag, char letter)
     const char *found = letter ? strchr(enumerations[flag].letters, letter) : NULL;
     return found ? enumerations[flag].first + (int)(found - enumerations[flag].letters) : 0;
 }
+
+/* Clearing this bit makes a letter upper case, and makes nothing else a letter. */
+static inline char flag_in_upper_case(char letter)
+{
+    return (char)(letter & ~0x20);
+}

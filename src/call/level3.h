@@ -76,13 +76,14 @@ static inline double call_flops(const struct call *call)
 struct mask {
     char uplo; /* 0 for all of them. */
     bool unit_diagonal, real_diagonal;
+    bool zero_filled; /* The others go up as zeros, where they would be rubbish. */
 };
 
 static inline struct mask call_mask(const struct call *call, enum role role)
 {
     if (call_has_side(call) ? role != ROLE_A : role != ROLE_C || !call_writes_triangle(call))
         return (struct mask){0};
-    return (struct mask){call->uplo, call->diag == 'U', call_is_hermitian(call)};
+    return (struct mask){call->uplo, call->diag == 'U', call_is_hermitian(call), false};
 }
 
 /* The smallest rectangle that holds all of the block's elements that the mask lets through. */

@@ -5,6 +5,8 @@
 const struct routine routines[ROUTINE_COUNT] = {
 #define ROUTINE(name, type, operation, storage, result, ...) {#name, type, operation, storage, result, {__VA_ARGS__}},
 #include "call/routines.def"
+#define LAPACK(name, type, operation, ...) {#name, type, operation, NO_MATRIX, RESULT_NONE, {ARG_END}},
+#include "call/lapack.def"
 };
 
 const struct spelling_rule spellings[SPELLING_COUNT] = {

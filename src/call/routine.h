@@ -26,9 +26,18 @@ static inline enum type type_real_part(enum type type)
     return type_is_double(type) ? TYPE_F64 : TYPE_F32;
 }
 
-/* What a routine computes, whatever its storage. In level 2, a real symmetric matrix counts as Hermitian. */
+/* The distance from 1 to the next number. */
+static inline double type_precision(enum type type)
+{
+    return type_is_double(type) ? 0x1p-52 : 0x1p-23;
+}
+
+/* What a routine computes, whatever its storage. In LAPACK and level 2, a real symmetric matrix counts as Hermitian. */
 /* clang-format off */
 enum operation {
+    OP_GESV, OP_GETRF, OP_GETRS, OP_GETRI, OP_POSV, OP_POTRF, OP_POTRS, OP_POTRI, OP_TRTRS, OP_TRTRI,
+    OP_GEQRF, OP_UNGQR, OP_UNMQR, OP_GELS, OP_GELSD, OP_QRDC2, OP_GESVD, OP_GESDD,
+    OP_HEEV, OP_HEEVD, OP_HEEVR, OP_HEEVX, OP_HEGVD, OP_HEGVX, OP_GEEV, OP_GEEVX,
     OP_AXPY, OP_AXPBY, OP_COPY, OP_SWAP, OP_SCAL, OP_REAL_SCAL, OP_ROT, OP_ROTM, OP_DOT, OP_DOTC, OP_NRM2, OP_ASUM,
     OP_IAMAX, OP_SDSDOT, OP_DSDOT, OP_ROTG, OP_ROTMG, OP_CABS1,
     OP_GEMV, OP_GER, OP_GERC, OP_HEMV, OP_TRMV, OP_TRSV, OP_HER, OP_HER2, OP_OMATCOPY,
@@ -77,12 +86,16 @@ struct routine {
     uint8_t operation;
     uint8_t storage;
     uint8_t result;
-    uint8_t arguments[MOST_ARGUMENTS + 1]; /* Ends with ARG_END. */
+    uint8_t arguments[MOST_ARGUMENTS + 1]; /* Ends with ARG_END. lapack.h has LAPACK's. */
 };
 
 enum {
 #define ROUTINE(name, ...) ROUTINE_##name,
 #include "call/routines.def"
+    BLAS_ROUTINE_COUNT,
+    LAST_BLAS_ROUTINE = BLAS_ROUTINE_COUNT - 1,
+#define LAPACK(name, ...) ROUTINE_##name,
+#include "call/lapack.def"
     ROUTINE_COUNT
 };
 
@@ -96,9 +109,14 @@ static inline bool routine_is_level_3(const struct routine *routine)
     return routine->operation >= OP_GEMM;
 }
 
+static inline bool routine_is_lapack(const struct routine *routine)
+{
+    return routine->operation <= OP_GEEVX;
+}
+
 static inline bool routine_can_be_lifted(const struct routine *routine)
 {
-    return routine_is_level_3(routine);
+    return routine_is_level_3(routine) || routine_is_lapack(routine);
 }
 
 /* Whether CBLAS puts a layout before the arguments that Fortran has. */

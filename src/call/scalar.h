@@ -3,6 +3,8 @@
 
 #include "call/routine.h"
 
+#include <math.h>
+
 /* Real and imaginary part; the second is zero in a real scalar. cuBLAS reads complex scalars 16 bytes at a time. */
 union scalar {
     _Alignas(16) float f32[2];
@@ -33,4 +35,25 @@ static inline bool scalar_is_zero(const union scalar *scalar, enum type type)
     if (type_is_double(type))
         return (scalar->bits64[0] | scalar->bits64[1]) << 1 == 0;
     return (scalar->bits32[0] | scalar->bits32[1]) << 1 == 0;
+}
+
+/* In an array of this type's precision, counting real and imaginary parts alike. */
+static inline double real_at(const void *array, enum type type, int64_t index)
+{
+    return type_is_double(type) ? ((const double *)array)[index] : ((const float *)array)[index];
+}
+
+static inline void set_real(void *array, enum type type, int64_t index, double value)
+{
+    if (type_is_double(type))
+        ((double *)array)[index] = value;
+    else
+        ((float *)array)[index] = (float)value;
+}
+
+/* Of a whole element. */
+static inline double magnitude_at(const void *array, enum type type, int64_t index)
+{
+    return type_is_complex(type) ? hypot(real_at(array, type, 2 * index), real_at(array, type, 2 * index + 1))
+                                 : fabs(real_at(array, type, index));
 }

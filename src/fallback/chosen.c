@@ -26,7 +26,12 @@ static const struct {
     {CPU_MKL, "libmkl_rt.so.1"},
     {CPU_MKL, "libmkl_rt.so"},
     {CPU_NETLIB, NETLIB_BLAS},
+    /* These two serve for LAPACK alone, and only where they are not blaslift. */
+    {CPU_PATH, "liblapack.so.3"},
+    {CPU_PATH, "liblapack64.so.3"},
 };
+
+_Static_assert(COUNT_OF(known_libraries) == KNOWN_LIBRARIES, "chosen.h counts them");
 
 static bool has_blas(void *handle)
 {
@@ -75,7 +80,7 @@ static const struct library *load_known(enum cpu_choice choice, const char **pro
     *problem = "it is not installed, or not on the library path";
     for (int i = 0; i < COUNT_OF(known_libraries) && !library; i++) {
         const char *own_problem = NULL;
-        if (choice == CPU_AUTO ? known_libraries[i].choice != CPU_NETLIB : choice == known_libraries[i].choice)
+        if (choice == CPU_AUTO ? known_libraries[i].choice < CPU_NETLIB : choice == known_libraries[i].choice)
             library = load(known_libraries[i].soname, &own_problem);
         if (own_problem == other_release)
             *problem = own_problem;
@@ -113,4 +118,11 @@ const struct library *library_installed(void)
         answer.known = true;
     }
     return answer.library ? answer.library : &builtin_library;
+}
+
+const struct library *library_known(int index)
+{
+    const char *problem = NULL;
+    enum cpu_choice choice = known_libraries[index].choice;
+    return choice == CPU_BLIS || choice == CPU_NETLIB ? NULL : load(known_libraries[index].soname, &problem);
 }

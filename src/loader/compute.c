@@ -1,17 +1,12 @@
 #include "loader/compute.h"
 
-static int transposition(const struct device_values *value, char letter)
-{
-    return letter == 'N' ? value->no_transpose : letter == 'T' ? value->transpose : value->conjugate_transpose;
-}
-
 static int launch(const struct device_table *table, device_blas blas, const struct call *call)
 {
     const struct device_values *value = &table->value;
     enum type type = call_type(call);
-    int trans_a = transposition(value, call->trans_a);
-    int side = call->side == 'L' ? value->left : value->right;
-    int uplo = call->uplo == 'U' ? value->upper : value->lower;
+    int trans_a = device_transposition(table, call->trans_a);
+    int side = device_side(table, call->side);
+    int uplo = device_triangle(table, call->uplo);
     int diag = call->diag == 'U' ? value->unit : value->non_unit;
     int m = (int)call->m;
     int n = (int)call->n;
@@ -20,7 +15,7 @@ static int launch(const struct device_table *table, device_blas blas, const stru
     int ldc = (int)call->c.stride;
     switch (call->routine->operation) {
     case OP_GEMM:
-        return table->call.gemm[type](blas, trans_a, transposition(value, call->trans_b), m, n, (int)call->k,
+        return table->call.gemm[type](blas, trans_a, device_transposition(table, call->trans_b), m, n, (int)call->k,
                                       &call->alpha, call->a.data, lda, call->b.data, ldb, &call->beta, call->c.data,
                                       ldc);
     case OP_TRMM:
@@ -39,7 +34,7 @@ int device_compute(const struct device_table *table, device_blas blas, const str
 {
     /* Pedantic math keeps inherited variables from lowering the precision. It is free in single precision, but takes
      * the tensor cores away from double. */
-    bool pedantic = !type_is_double(call_type(call)) || table->pedantic_double;
+    bool pedantic = !type_is_double(call_type(call)) || table->is_inexact[1];
     int status = table->call.set_math(blas, pedantic ? table->value.pedantic_math : table->value.default_math);
     return status ? status : launch(table, blas, call);
 }

@@ -7,3 +7,22 @@
 /* Enqueues a column-major gemm, symm, hemm, trmm or trsm whose operands are on the device and whose integers fit 32
  * bits. Returns the BLAS library's status. trmm leaves B alone, and writes its result to C. */
 int device_compute(const struct device_table *table, device_blas blas, const struct call *call);
+
+/* Keeps sizes within the vendors' 32-bit integers, and pitches under their limit of 2^31 bytes. */
+#define LARGEST_DEVICE_SIZE (INT64_C(1) << 26)
+
+static inline int device_transposition(const struct device_table *table, char letter)
+{
+    const struct device_values *value = &table->value;
+    return letter == 'N' ? value->no_transpose : letter == 'T' ? value->transpose : value->conjugate_transpose;
+}
+
+static inline int device_side(const struct device_table *table, char letter)
+{
+    return letter == 'L' ? table->value.left : table->value.right;
+}
+
+static inline int device_triangle(const struct device_table *table, char letter)
+{
+    return letter == 'U' ? table->value.upper : table->value.lower;
+}

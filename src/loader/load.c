@@ -43,11 +43,11 @@ static bool bind_library(const struct search *search, enum device_library librar
         if (symbol->library != library)
             continue;
         void *function = dlsym(handle, symbol->name);
-        if (!function) {
+        if (!function && !symbol->optional) {
             note_problem(search, "%s", dlerror());
             return false;
         }
-        memcpy((char *)&search->table->call + symbol->offset, &function, sizeof function);
+        memcpy((char *)search->table + symbol->offset, &function, sizeof function);
     }
     return search->may_continue();
 }
@@ -58,7 +58,7 @@ static bool sees_a_gpu(const struct search *search)
     int status = table->call.count_devices(&table->device_count);
     if (status == 0 && table->device_count > 0)
         return search->may_continue();
-    note_problem(search, "%s: %s", table->release, status ? table->call.describe_error(status) : "no device");
+    note_problem(search, "%s: %s", table->release->name, status ? table->call.describe_error(status) : "no device");
     table->call.take_error();
     return false;
 }
@@ -85,14 +85,14 @@ static char *locate(const struct device_file *file, enum place place, const char
 static bool try_release(const struct search *search, const struct device_release *release, enum place place,
                         const char *root)
 {
-    char *files[LIBRARY_COUNT] = {0};
+    char *files[LIBRARY_BLAS + 1] = {0};
     bool found = true;
-    for (int i = 0; i < LIBRARY_COUNT && found; i++)
+    for (int i = 0; i < COUNT_OF(files) && found; i++)
         found = (files[i] = locate(&release->files[i], place, root)) != NULL;
-    search->table->release = release->name;
-    for (int i = 0; i < LIBRARY_COUNT && found; i++)
+    search->table->release = release;
+    for (int i = 0; i < COUNT_OF(files) && found; i++)
         found = bind_library(search, i, files[i]) && (i != LIBRARY_RUNTIME || sees_a_gpu(search));
-    for (int i = 0; i < LIBRARY_COUNT; i++)
+    for (int i = 0; i < COUNT_OF(files); i++)
         free(files[i]);
     return found;
 }
@@ -141,15 +141,60 @@ static bool try_toolkits(const struct search *search)
     return found;
 }
 
+static bool is_any_on(const char *const variables[2])
+{
+    for (int i = 0; i < 2 && variables[i]; i++) {
+        const char *value = getenv(variables[i]);
+        if (value && strcmp(value, "0") != 0)
+            return true;
+    }
+    return false;
+}
+
 bool device_table_load(struct device_table *table, struct load_problem *problem, bool (*may_continue)(void))
 {
     const struct search search = {&cuda_vendor, table, problem, may_continue};
     problem->text[0] = '\0';
     table->value = search.vendor->values;
-    table->pedantic_double = getenv(search.vendor->inexact_double_variable) != NULL;
+    for (int precision = 0; precision < 2; precision++)
+        table->is_inexact[precision] = is_any_on(search.vendor->inexact_variables[precision]);
     bool found = try_place(&search, PLACE_LOADED, NULL) || try_wheels(&search) ||
                  try_place(&search, PLACE_LOADER_PATH, NULL) || try_toolkits(&search);
     note_problem(&search, "found no CUDA 12 or 13 runtime");
+    dlerror();
+    return found;
+}
+
+/* Beside the BLAS library that is in use, or in the next wheel. The caller frees it; NULL if it is in neither. */
+static char *locate_beside(const char *blas, const struct device_file *file)
+{
+    int folder = (int)(basename(blas) - blas);
+    for (int in_wheel = 0; in_wheel < 2; in_wheel++) {
+        char *path = NULL;
+        if (asprintf(&path, "%.*s%s%s/%s", folder, blas, in_wheel ? "../../../" : ".",
+                     in_wheel ? file->wheel_folder : "", file->soname) < 0)
+            return NULL;
+        if (access(path, R_OK) == 0)
+            return path;
+        free(path);
+    }
+    return NULL;
+}
+
+bool device_table_load_solver(struct device_table *table, struct load_problem *problem, bool (*may_continue)(void))
+{
+    const struct search search = {&cuda_vendor, table, problem, may_continue};
+    problem->text[0] = '\0';
+    Dl_info blas = {0};
+    bool found = dladdr(table->call.create_blas, &blas);
+    for (int i = LIBRARY_BLAS + 1; i < LIBRARY_COUNT && found; i++) {
+        const struct device_file *file = &table->release->files[i];
+        char *path = dlopen(file->soname, RTLD_LAZY | RTLD_NOLOAD) ? NULL : locate_beside(blas.dli_fname, file);
+        /* The loader finds by itself what the solver needs from elsewhere. */
+        if (path || i == LIBRARY_SOLVER)
+            found = bind_library(&search, i, path ? path : file->soname);
+        free(path);
+    }
     dlerror();
     return found;
 }

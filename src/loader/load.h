@@ -12,5 +12,8 @@ struct load_problem {
  * can leave one, and ends the search by returning false. */
 bool device_table_load(struct device_table *table, struct load_problem *problem, bool (*may_continue)(void));
 
+/* Adds the solver of the same set to a loaded table, of which other threads may be using the rest. */
+bool device_table_load_solver(struct device_table *table, struct load_problem *problem, bool (*may_continue)(void));
+
 /* Whether a GPU driver is in the process already. */
 bool device_driver_is_loaded(void);

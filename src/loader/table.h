@@ -1,5 +1,5 @@
-/* The device table: a GPU vendor's runtime and BLAS, as functions found at run time and the values that they take.
- * Every function returns 0 for success. */
+/* The device table: a GPU vendor's runtime, BLAS and solver, as functions found at run time and the values that they
+ * take. Every function returns 0 for success. */
 #pragma once
 
 #include "call/routine.h"
@@ -10,6 +10,8 @@ typedef struct vendor_context *device_context;
 typedef struct vendor_stream *device_stream;
 typedef struct vendor_event *device_event;
 typedef struct vendor_blas *device_blas;
+typedef struct vendor_solver *device_solver;
+typedef struct vendor_solver_options *solver_options;
 
 /* What the runtime knows of an address. The vendors' records all begin with the kind of memory, and differ after. */
 struct pointer_facts {
@@ -38,6 +40,7 @@ struct device_functions {
     int (*copy)(void *to, const void *from, size_t bytes, int direction, device_stream stream);
     int (*copy_columns)(void *to, size_t to_pitch, const void *from, size_t from_pitch, size_t column_bytes,
                         size_t columns, int direction, device_stream stream);
+    int (*fill)(void *memory, int byte, size_t bytes, device_stream stream);
     int (*create_stream)(device_stream *stream, unsigned flags);
     int (*destroy_stream)(device_stream stream);
     int (*await_event)(device_stream stream, device_event event, unsigned flags);
@@ -60,6 +63,53 @@ struct device_functions {
                             const void *a, int lda, const void *b, int ldb, void *c, int ldc);
     int (*trsm[TYPE_COUNT])(device_blas blas, int side, int uplo, int trans, int diag, int m, int n, const void *alpha,
                             const void *a, int lda, void *b, int ldb);
+    int (*geam[TYPE_COUNT])(device_blas blas, int trans_a, int trans_b, int m, int n, const void *alpha, const void *a,
+                            int lda, const void *beta, const void *b, int ldb, void *c, int ldc);
+    int (*dgmm[TYPE_COUNT])(device_blas blas, int side, int m, int n, const void *a, int lda, const void *x, int incx,
+                            void *c, int ldc);
+    int (*asum[TYPE_F64 + 1])(device_blas blas, int n, const void *x, int incx, void *sum);
+};
+
+/* The solver's routines name each array's element type, and follow a question about the sizes of their workspaces. */
+#define SOLVER_VECTOR(name) int name##_type, void *name /* NOLINT(bugprone-macro-parentheses) */
+#define SOLVER_MATRIX(name) SOLVER_VECTOR(name), int64_t ld##name
+#define SOLVER_HANDLES device_solver solver, solver_options options
+#define SOLVER_SIZES int compute_type, size_t *device_bytes, size_t *host_bytes
+#define SOLVER_SPACES                                                                                                  \
+    int compute_type, void *device_space, size_t device_bytes, void *host_space, size_t host_bytes, int *info
+#define SOLVER_ROUTINE(name, ...)                                                                                      \
+    int (*name##_sizes)(SOLVER_HANDLES, __VA_ARGS__, SOLVER_SIZES);                                                    \
+    int (*name)(SOLVER_HANDLES, __VA_ARGS__, SOLVER_SPACES) /* NOLINT(bugprone-macro-parentheses) */
+#define NARROW_SOLVER_ROUTINE(name, ...)                                                                               \
+    int (*name##_sizes[TYPE_COUNT])(device_solver solver, __VA_ARGS__, int *elements);                                 \
+    int (*name[TYPE_COUNT])(device_solver solver, __VA_ARGS__, void *space, int elements,                              \
+                            int *info) /* NOLINT(bugprone-macro-parentheses) */
+#define POLAR_ARGUMENTS                                                                                                \
+    SOLVER_HANDLES, int job, int economical, int64_t m, int64_t n, SOLVER_MATRIX(a), SOLVER_VECTOR(s),                 \
+        SOLVER_MATRIX(u), SOLVER_MATRIX(v)
+
+struct solver_functions {
+    int (*create)(device_solver *solver);
+    int (*destroy)(device_solver solver);
+    int (*set_stream)(device_solver solver, device_stream stream);
+    int (*create_options)(solver_options *options);
+    int (*getrf_sizes)(SOLVER_HANDLES, int64_t m, int64_t n, SOLVER_MATRIX(a), SOLVER_SIZES);
+    int (*getrf)(SOLVER_HANDLES, int64_t m, int64_t n, SOLVER_MATRIX(a), int64_t *pivots, SOLVER_SPACES);
+    int (*getrs)(SOLVER_HANDLES, int trans, int64_t n, int64_t nrhs, SOLVER_MATRIX(a), const int64_t *pivots,
+                 SOLVER_MATRIX(b), int *info);
+    SOLVER_ROUTINE(potrf, int uplo, int64_t n, SOLVER_MATRIX(a));
+    SOLVER_ROUTINE(geqrf, int64_t m, int64_t n, SOLVER_MATRIX(a), SOLVER_VECTOR(tau));
+    NARROW_SOLVER_ROUTINE(ungqr, int m, int n, int k, void *a, int lda, const void *tau);
+    NARROW_SOLVER_ROUTINE(unmqr, int side, int trans, int m, int n, int k, const void *a, int lda, const void *tau,
+                          void *c, int ldc);
+    SOLVER_ROUTINE(syevd, int job, int uplo, int64_t n, SOLVER_MATRIX(a), SOLVER_VECTOR(w));
+    SOLVER_ROUTINE(gesvd, signed char job_u, signed char job_v, int64_t m, int64_t n, SOLVER_MATRIX(a),
+                   SOLVER_VECTOR(s), SOLVER_MATRIX(u), SOLVER_MATRIX(vt));
+    int (*gesvdp_sizes)(POLAR_ARGUMENTS, SOLVER_SIZES);
+    int (*gesvdp)(POLAR_ARGUMENTS, SOLVER_SPACES, double *perturbation);
+    /* NULL before CUDA 12.6. */
+    SOLVER_ROUTINE(geev, int job_left, int job_right, int64_t n, SOLVER_MATRIX(a), SOLVER_VECTOR(w), SOLVER_MATRIX(vl),
+                   SOLVER_MATRIX(vr));
 };
 
 struct device_values {
@@ -70,15 +120,28 @@ struct device_values {
     int default_math, pedantic_math;
     int no_transpose, transpose, conjugate_transpose;
     int upper, lower, left, right, non_unit, unit;
+    int data_types[TYPE_COUNT];
+    int without_vectors, with_vectors;
 };
 
-/* In the order of loading. The kernels are what the BLAS library needs, and must be of its own set. */
-enum device_library { LIBRARY_RUNTIME, LIBRARY_DRIVER, LIBRARY_KERNELS, LIBRARY_BLAS, LIBRARY_COUNT };
+/* In the order of loading. The BLAS library needs the kernels, and the solver the linker and the sparse library; all
+ * must be of one set. Those from the linker on are loaded only for LAPACK. */
+enum device_library {
+    LIBRARY_RUNTIME,
+    LIBRARY_DRIVER,
+    LIBRARY_KERNELS,
+    LIBRARY_BLAS,
+    LIBRARY_LINKER,
+    LIBRARY_SPARSE,
+    LIBRARY_SOLVER,
+    LIBRARY_COUNT
+};
 
 struct device_symbol {
     enum device_library library;
-    uint16_t offset; /* In struct device_functions. */
-    char name[38];
+    uint16_t offset; /* In struct device_table. */
+    bool optional;
+    char name[37];
 };
 
 /* Libraries that belong together. */
@@ -97,7 +160,7 @@ struct vendor {
     int symbol_count;
     const char *home_variables[2];
     const char *home_pattern;
-    const char *inexact_double_variable; /* Where this is set, double precision needs pedantic math too. */
+    const char *inexact_variables[2][2]; /* Those that can lower single precision, then double. */
     struct device_values values;
 };
 
@@ -105,8 +168,9 @@ extern const struct vendor cuda_vendor;
 
 struct device_table {
     struct device_functions call;
+    struct solver_functions solver;
     struct device_values value;
-    const char *release;
+    const struct device_release *release;
     int device_count;
-    bool pedantic_double;
+    bool is_inexact[2]; /* Whether the environment asks for less than single precision, and less than double. */
 };

@@ -34,10 +34,21 @@ static double traffic(const struct call *call)
     return footprint(call) + (call_reads_output(call) ? stored_bytes(call, call_output(call)) : 0);
 }
 
+double cost_core_rate(enum type type, int threads)
+{
+    return (threads ? CORE_FLOP_RATE : PLAIN_FLOP_RATE) * (type_is_double(type) ? 1 : 2);
+}
+
+double cost_of_crossing(double bytes, int copy_threads)
+{
+    double shared = WAKING_SECONDS + bytes / fmin(fmax(copy_threads * CORE_MEMORY_RATE, PINNING_RATE), BUS_RATE);
+    return fmin(shared, bytes / CORE_MEMORY_RATE);
+}
+
 double cost_on_cpu(const struct call *call, int threads, double slowness)
 {
     double flops = call_flops(call);
-    double rate = (threads ? CORE_FLOP_RATE : PLAIN_FLOP_RATE) * (type_is_double(call_type(call)) ? 1 : 2);
+    double rate = cost_core_rate(call_type(call), threads);
 
     /* Threads share out the output's independent lines, never the sum. */
     struct block output = call_extent(call, call_output(call));
@@ -52,9 +63,7 @@ double cost_on_gpu(const struct call *call, double flop_rate, int copy_threads, 
 {
     /* Cut into so many parts along each of three sides, a call sends each operand that many times. */
     double cuts = memory_limit ? fmax(sqrt(footprint(call) / (double)memory_limit), 1) : 1;
-    double bytes = traffic(call) * cuts;
-    double shared = WAKING_SECONDS + bytes / fmin(fmax(copy_threads * CORE_MEMORY_RATE, PINNING_RATE), BUS_RATE);
-    double bus = fmin(shared, bytes / CORE_MEMORY_RATE);
+    double bus = cost_of_crossing(traffic(call) * cuts, copy_threads);
     double compute = call_flops(call) / flop_rate;
     if (call->routine->operation == OP_TRSM)
         compute += (double)call_depth(call) * SOLVE_STEP_SECONDS;

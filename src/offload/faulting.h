@@ -2,7 +2,7 @@
  * would fault on the same huge page at once, and each would clear a copy of it. */
 #pragma once
 
-#include "call/level3.h"
+#include "offload/plan.h"
 #include "offload/workers.h"
 
 enum { MOST_FAULTING_PARTS = 16 };
@@ -10,12 +10,13 @@ enum { MOST_FAULTING_PARTS = 16 };
 /* Each part is the output's share of one huge page. */
 struct faulting {
     struct batch batch;
-    const struct call *call;
+    const struct area *output;
+    enum type type;
     int64_t pages, submitted;
 };
 
 /* Leaves nothing to do unless the output looks untouched. No contents are changed. */
-void faulting_begin(struct faulting *faulting, const struct call *call);
+void faulting_begin(struct faulting *faulting, const struct area *output, enum type type);
 
 /* Submits more once the last batch is done. Returns whether it did. */
 bool faulting_advance(struct faulting *faulting);

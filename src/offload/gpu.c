@@ -2,6 +2,7 @@
 
 #include "loader/compute.h"
 #include "offload/context.h"
+#include "support/settings.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -120,6 +121,7 @@ static void forget_all(struct gpu *gpu)
     gpu->compute = NULL;
     memset(gpu->computed, 0, sizeof gpu->computed);
     gpu->blas = NULL;
+    gpu->solver = NULL;
     gpu->arena = NULL;
     gpu->arena_bytes = 0;
 }
@@ -157,6 +159,28 @@ bool gpu_open(struct gpu *gpu, const struct device_table *table, int device, boo
     visit.retained &= !opened;
     context_leave(gpu, &visit);
     return opened;
+}
+
+bool gpu_open_solver(struct gpu *gpu)
+{
+    if (gpu->solver)
+        return true;
+    const struct solver_functions *call = &gpu->table->solver;
+    device_solver solver = NULL;
+    int status = gpu->solver_options ? 0 : call->create_options(&gpu->solver_options);
+    if (status == 0)
+        status = call->create(&solver);
+    if (status == 0 && (status = call->set_stream(solver, gpu->compute)) != 0)
+        GPU_UNDO(gpu, call->destroy(solver));
+    if (status)
+        snprintf(gpu->problem, sizeof gpu->problem, "starting the solver: status %d", status);
+    gpu->solver = status ? NULL : solver;
+    return status == 0;
+}
+
+int64_t gpu_memory_limit(void)
+{
+    return settings()->gpu_memory ? settings()->gpu_memory : INT64_MAX;
 }
 
 enum gpu_health gpu_health(struct gpu *gpu)

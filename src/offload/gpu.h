@@ -26,6 +26,8 @@ struct gpu {
     device_stream compute;
     device_event computed[STEP_EVENTS];
     device_blas blas;
+    device_solver solver; /* NULL until it is first needed. */
+    solver_options solver_options;
     double flop_rate[2]; /* Nominal, in single then double precision. */
     char *arena;
     int64_t arena_bytes;
@@ -44,6 +46,12 @@ enum gpu_health gpu_health(struct gpu *gpu);
 
 /* Creates it all again after a reset. */
 bool gpu_reopen(struct gpu *gpu);
+
+/* Creates the solver's handle, if there is none yet. The table must have the solver. */
+bool gpu_open_solver(struct gpu *gpu);
+
+/* The most that the arena may hold, by the user's setting. */
+int64_t gpu_memory_limit(void);
 
 /* Whether a runtime call succeeded. If not, the problem says so, and the program will not find the error. */
 bool gpu_check(struct gpu *gpu, int status, const char *action);

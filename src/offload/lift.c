@@ -1,15 +1,12 @@
 #include "offload/lift.h"
 
+#include "loader/compute.h"
 #include "offload/pipeline.h"
 #include "offload/startup.h"
 #include "offload/tiling.h"
 #include "offload/workers.h"
-#include "support/settings.h"
 #include "support/shield.h"
 #include "support/threads.h"
-
-/* Keeps sizes within the vendors' 32-bit integers, and pitches under their limit of 2^31 bytes. */
-#define LARGEST_SIZE (INT64_C(1) << 26)
 
 /* In less free memory than this, operands would cross the bus so often that the CPU is the better place. */
 #define LEAST_USEFUL_MEMORY (32 * MIB)
@@ -19,12 +16,6 @@ struct lifting {
     struct outcome *outcome;
     int64_t memory_limit;
 };
-
-static void give_up(struct lifting *lifting, enum reason reason)
-{
-    lifting->outcome->lifted = false;
-    lifting->outcome->reason = reason;
-}
 
 enum attempt { ATTEMPT_RAN, ATTEMPT_FAILED, ATTEMPT_TOO_LARGE };
 
@@ -36,12 +27,12 @@ static enum attempt run_plan(struct lifting *lifting, struct gpu *gpu, struct pl
         return ATTEMPT_TOO_LARGE;
     }
     if (room < plan->arena_bytes) {
-        give_up(lifting, REASON_GPU_MEMORY);
+        outcome_give_up(lifting->outcome, REASON_GPU_MEMORY);
         return ATTEMPT_FAILED;
     }
     tiling_fill(plan, gpu_flop_rate(call_type(plan->call)), lifting->memory_limit, workers_count() == 1);
     if (plan->out_of_memory) {
-        give_up(lifting, REASON_HOST_MEMORY);
+        outcome_give_up(lifting->outcome, REASON_HOST_MEMORY);
         return ATTEMPT_FAILED;
     }
 
@@ -49,9 +40,9 @@ static enum attempt run_plan(struct lifting *lifting, struct gpu *gpu, struct pl
     lifting->outcome->bytes_up += delivery.bytes_up;
     lifting->outcome->bytes_down += delivery.bytes_down;
     *delivered = delivery.downloads;
-    if (delivery.downloads == plan->downloads.count)
+    if (delivery.complete)
         return ATTEMPT_RAN;
-    give_up(lifting, gpu_closing ? REASON_EXITING : REASON_GPU_FAULT);
+    outcome_give_up(lifting->outcome, gpu_closing ? REASON_EXITING : REASON_GPU_FAULT);
     return ATTEMPT_FAILED;
 }
 
@@ -67,12 +58,12 @@ static void *try_on_gpu(void *argument)
     struct trip *trip = argument;
     struct gpu *gpu = gpu_borrow();
     if (!gpu) {
-        give_up(trip->lifting, gpu_state_reason(gpu_state()));
+        outcome_give_up(trip->lifting->outcome, gpu_state_reason(gpu_state()));
         return NULL;
     }
     trip->attempt = run_plan(trip->lifting, gpu, trip->plan, &trip->delivered);
     if (!gpu_give_back(trip->attempt == ATTEMPT_FAILED))
-        give_up(trip->lifting, REASON_GPU_FAULT);
+        outcome_give_up(trip->lifting->outcome, REASON_GPU_FAULT);
     return NULL;
 }
 
@@ -118,7 +109,7 @@ static bool lift_whole(struct lifting *lifting, const struct call *call)
         cpu_run(lifting->cpu, call);
         return true;
     }
-    if (larger(call_extent(call, call_output(call)).rows, larger(call->n, call_depth(call))) > LARGEST_SIZE)
+    if (larger(call_extent(call, call_output(call)).rows, larger(call->n, call_depth(call))) > LARGEST_DEVICE_SIZE)
         return false;
     struct plan plan;
     plan_begin(&plan, call);
@@ -129,7 +120,7 @@ static bool lift_whole(struct lifting *lifting, const struct call *call)
     shield_raise(&shield);
     struct trip trip = {lifting, &plan, .attempt = ATTEMPT_FAILED};
     if (!run_with_room(try_on_gpu, &trip))
-        give_up(lifting, REASON_HOST_MEMORY);
+        outcome_give_up(lifting->outcome, REASON_HOST_MEMORY);
     shield_lower(&shield);
     if (trip.attempt == ATTEMPT_FAILED)
         finish_on_cpu(lifting->cpu, &plan, trip.delivered);
@@ -149,6 +140,5 @@ static void lift_in_parts(struct lifting *lifting, const struct call *call)
 
 void lift(const struct call *call, const struct cpu_routine *cpu, struct outcome *outcome)
 {
-    int64_t limit = settings()->gpu_memory;
-    lift_in_parts(&(struct lifting){cpu, outcome, limit ? limit : INT64_MAX}, call);
+    lift_in_parts(&(struct lifting){cpu, outcome, gpu_memory_limit()}, call);
 }

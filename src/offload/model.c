@@ -1,6 +1,7 @@
 #include "offload/model.h"
 
 #include "offload/cost.h"
+#include "offload/lapack/cost.h"
 #include "offload/profile.h"
 #include "offload/startup.h"
 #include "support/clock.h"
@@ -105,21 +106,51 @@ static void load_profile(void)
     profile_load(&cached, profile_key);
 }
 
-static uint64_t kind_of(const struct call *call, const struct library *library, int threads)
+static uint64_t mixed(uint64_t key, const int64_t *traits, int count)
 {
-    uint64_t key = (uintptr_t)library + threads;
-    const int64_t traits[] = {
-        call->routine - routines,
-        call->trans_a,
-        call->trans_b,
-        call_has_side(call) ? call->side : 0,
-        call_reads_output(call),
-        call->routine->operation == OP_GEMM || call_has_side(call) ? ilogb((double)call->m * (double)call->m) : 0,
-        ilogb((double)call->n * (double)call->n),
-        ilogb((double)call_depth(call) * (double)call_depth(call))};
-    for (int i = 0; i < COUNT_OF(traits); i++)
+    for (int i = 0; i < count; i++)
         key = (key ^ key >> 29 ^ traits[i]) * UINT64_C(0x9e3779b97f4a7c15);
     return key;
+}
+
+static int size_class(int64_t size)
+{
+    return ilogb((double)size * (double)size);
+}
+
+/* Both return the CPU's time as the general correction has it. */
+static double describe_level_3(struct estimate *estimate, const struct call *call, int threads)
+{
+    enum type type = estimate->type;
+    struct block output = call_extent(call, call_output(call));
+    const int64_t traits[] = {
+        call->routine - routines, call->trans_a,           call->trans_b,       call_has_side(call) ? call->side : 0,
+        call_reads_output(call),  size_class(output.rows), size_class(call->n), size_class(call_depth(call))};
+    estimate->kind = mixed(estimate->kind, traits, COUNT_OF(traits));
+    /* Some libraries make gemmtr of gemv, which says nothing about their other routines. */
+    estimate->typical =
+        smaller(smaller(output.rows, output.columns), call_depth(call)) >= 256 && call->routine->operation != OP_GEMMTR;
+    estimate->uncorrected[ON_CPU] = cost_on_cpu(call, threads, 1);
+    estimate->uncorrected[ON_GPU] = cost_on_gpu(call, flop_rate(type), copy_threads, settings()->gpu_memory);
+    return cost_on_cpu(call, threads, cpu_factor(type));
+}
+
+static double describe_lapack(struct estimate *estimate, const struct lapack_call *call, int threads)
+{
+    const int64_t traits[] = {call->routine - routines,
+                              call->uplo,
+                              call->side,
+                              call->range,
+                              call->job,
+                              call->job_u,
+                              call->job_v,
+                              size_class(call->m),
+                              size_class(call->n),
+                              size_class(call->k + call->nrhs)};
+    estimate->kind = mixed(estimate->kind, traits, COUNT_OF(traits));
+    estimate->uncorrected[ON_CPU] = lapack_cost_on_cpu(call, threads, 1);
+    estimate->uncorrected[ON_GPU] = lapack_cost_on_gpu(call, flop_rate(estimate->type), copy_threads);
+    return lapack_cost_on_cpu(call, threads, cpu_factor(estimate->type));
 }
 
 static struct kind *kind_for(uint64_t key)
@@ -127,27 +158,19 @@ static struct kind *kind_for(uint64_t key)
     return &kinds[(key >> 32) % COUNT_OF(kinds)];
 }
 
-struct estimate model_estimate(const struct call *call, const struct cpu_routine *cpu)
+struct estimate model_estimate(const struct task *task)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
+    const struct cpu_routine *cpu = task->cpu;
     first_library = cpu->library;
     pthread_once(&once, load_profile);
 
-    enum type type = call_type(call);
     int threads = cpu->function ? library_threads(cpu->library) : 1;
-    struct block output = call_extent(call, call_output(call));
-    struct estimate estimate = {
-        .uncorrected = {cost_on_cpu(call, threads, 1),
-                        cost_on_gpu(call, flop_rate(type), copy_threads, settings()->gpu_memory)},
-        .kind = kind_of(call, cpu->library, threads),
-        .type = type,
-        /* Some libraries make gemmtr of gemv, which says nothing about their other routines. */
-        .typical = smaller(smaller(output.rows, output.columns), call_depth(call)) >= 256 &&
-                   call->routine->operation != OP_GEMMTR};
-
+    struct estimate estimate = {.kind = (uintptr_t)cpu->library + threads, .type = cpu->routine->type};
+    double on_cpu = task->call ? describe_level_3(&estimate, task->call, threads)
+                               : describe_lapack(&estimate, task->lapack, threads);
     const struct kind *kind = kind_for(estimate.kind);
-    const double general[] = {cost_on_cpu(call, threads, cpu_factor(type)) / estimate.uncorrected[ON_CPU],
-                              factor_or(&general_gpu, cached.gpu_factor)};
+    const double general[] = {on_cpu / estimate.uncorrected[ON_CPU], factor_or(&general_gpu, cached.gpu_factor)};
     for (int side = ON_CPU; side <= ON_GPU; side++) {
         int measurements = estimate.measurements[side] =
             kind->key == estimate.kind ? kind->sides[side].measurements : 0;
@@ -183,7 +206,7 @@ bool model_calibrate(const struct cpu_routine *cpu, enum type type)
         if (!memory)
             return false;
         struct call product = call_squaring(type, order, memory, memory + order * order * type_size(type));
-        struct estimate estimate = model_estimate(&product, cpu);
+        struct estimate estimate = model_estimate(&(struct task){.call = &product, .cpu = cpu});
         seconds = INFINITY;
         /* The first run wakes the library's threads and faults the pages in. */
         for (int run = 0; run < 2; run++) {

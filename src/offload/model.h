@@ -2,12 +2,20 @@
  * earlier ones measured. Any thread may call these, with a shield raised. Races lose a measurement at worst. */
 #pragma once
 
+#include "call/lapack.h"
 #include "fallback/cpu.h"
 
 /* This many calls in a row see past a cold start: sleeping threads, or kernels not yet loaded. */
 enum { FAIR_TRIAL = 4 };
 
 enum side { ON_CPU, ON_GPU };
+
+/* A level-3 call or a LAPACK one. */
+struct task {
+    const struct call *call;
+    const struct lapack_call *lapack;
+    const struct cpu_routine *cpu;
+};
 
 struct estimate {
     double seconds[2];
@@ -21,7 +29,7 @@ struct estimate {
     bool typical;
 };
 
-struct estimate model_estimate(const struct call *call, const struct cpu_routine *cpu);
+struct estimate model_estimate(const struct task *task);
 
 void model_learn(const struct estimate *estimate, enum side side, double seconds);
 

@@ -6,9 +6,9 @@
 
 static struct window span_of(const struct plan *plan, const struct transfer *transfer)
 {
-    struct operand host = plan->call->operands[transfer->role];
+    struct operand host = plan->areas[transfer->role].host;
     struct block block = transfer->block;
-    enum type type = call_type(plan->call);
+    enum type type = plan->type;
     return (struct window){.start = operand_at(host, type, block.row, block.column),
                            .end = operand_at(host, type, block.row + block.rows, block.column + block.columns - 1)};
 }
@@ -16,10 +16,10 @@ static struct window span_of(const struct plan *plan, const struct transfer *tra
 /* Columns that are not the device's length cross one by one, which is slow if they are short. */
 static bool is_dense(const struct plan *plan, const struct transfer *transfer)
 {
-    int64_t stride = plan->call->operands[transfer->role].stride;
+    int64_t stride = plan->areas[transfer->role].host.stride;
     int64_t rows = transfer->block.rows;
     bool one_run = transfer->block.columns == 1 || (stride == rows && stride == plan->areas[transfer->role].stride);
-    return one_run || (4 * rows >= 3 * stride && rows * type_size(call_type(plan->call)) >= plan->piece_bytes / 4096);
+    return one_run || (4 * rows >= 3 * stride && rows * type_size(plan->type) >= plan->piece_bytes / 4096);
 }
 
 bool window_covers(const struct window *window, const struct plan *plan, const struct transfer *transfer)
@@ -32,8 +32,8 @@ struct window window_from(const struct plan *plan, const struct transfers *trans
 {
     const struct transfer *first = &transfers->items[index];
     /* A fault can leave a download half written, so its target must be something that the CPU does not need. */
-    bool safe = transfers == &plan->uploads || !call_reads_output(plan->call);
-    if (!safe || call_mask(plan->call, first->role).uplo || !is_dense(plan, first))
+    bool safe = transfers == &plan->uploads || !plan->needs_output;
+    if (!safe || plan->areas[first->role].mask.uplo || !is_dense(plan, first))
         return (struct window){0};
 
     struct window window = span_of(plan, first);

@@ -3,12 +3,12 @@
 #include "loader/compute.h"
 #include "offload/faulting.h"
 #include "offload/pinning.h"
-#include "offload/staging.h"
+#include "offload/snapshot.h"
 #include "support/clock.h"
 
 #include <stdio.h>
 
-_Static_assert(2 * MOST_SLOTS * MOST_STAGING_PARTS + MOST_FAULTING_PARTS <= MOST_QUEUED_PARTS,
+_Static_assert((2 * MOST_SLOTS + MOST_SNAPSHOTS) * MOST_STAGING_PARTS + MOST_FAULTING_PARTS <= MOST_QUEUED_PARTS,
                "the copy threads' queue holds both rings");
 
 /* Transfers pass through a lane in order, so three counts say where each one is. Going up, a transfer is begun by the
@@ -53,7 +53,7 @@ static struct operand on_device(const struct pipeline *pipeline, struct place pl
 {
     const struct area *area = &pipeline->plan->areas[place.role];
     struct operand whole = {pipeline->gpu->arena + area->offset, area->stride};
-    return (struct operand){operand_at(whole, call_type(pipeline->plan->call), place.row, place.column), area->stride};
+    return (struct operand){operand_at(whole, pipeline->plan->type, place.row, place.column), area->stride};
 }
 
 static struct operand in_slot(const struct pipeline *pipeline, const struct flow *flow, int index)
@@ -69,11 +69,11 @@ static void stage(struct pipeline *pipeline, struct flow *flow, int index)
     if (flow->in_place[slot_of(flow, index)])
         return;
     struct staging *staging = &flow->stagings[slot_of(flow, index)];
-    staging->mask = call_mask(plan->call, transfer->role);
-    staging->host = plan->call->operands[transfer->role];
+    staging->mask = plan->areas[transfer->role].mask;
+    staging->host = plan->areas[transfer->role].host;
     staging->packed = in_slot(pipeline, flow, index);
     staging->block = transfer->block;
-    staging->type = call_type(plan->call);
+    staging->type = plan->type;
     staging->to_host = flow == &pipeline->down;
     staging_submit(staging);
 }
@@ -88,14 +88,14 @@ static bool send_across(struct pipeline *pipeline, struct flow *flow, int index)
     const struct device_table *table = pipeline->gpu->table;
     const struct transfer *transfer = &flow->transfers->items[index];
     struct block block = transfer->block;
-    int64_t size = type_size(call_type(pipeline->plan->call));
+    int64_t size = type_size(pipeline->plan->type);
     enum role area = flow == &pipeline->up ? transfer->role : ROLE_C;
     struct operand device = on_device(pipeline, (struct place){area, block.row, block.column});
     struct operand slot = in_slot(pipeline, flow, index);
     bool in_place = flow->in_place[slot_of(flow, index)];
     if (in_place) {
-        slot = pipeline->plan->call->operands[transfer->role];
-        slot.data = operand_at(slot, call_type(pipeline->plan->call), block.row, block.column);
+        slot = pipeline->plan->areas[transfer->role].host;
+        slot.data = operand_at(slot, pipeline->plan->type, block.row, block.column);
     }
     bool upward = flow == &pipeline->up;
     struct operand to = upward ? device : slot;
@@ -207,7 +207,7 @@ static bool begin_download(struct pipeline *pipeline)
     const struct transfer *transfer = &down->transfers->items[down->begun];
     if (transfer->steps_needed > pipeline->steps_issued || !choose_way(pipeline, down))
         return false;
-    bool starts_tile = down->begun == 0 || transfer[-1].steps_needed != transfer->steps_needed;
+    bool starts_tile = transfer->steps_needed != (down->begun == 0 ? 0 : transfer[-1].steps_needed);
     if (starts_tile &&
         !await(pipeline, down->lane->stream, pipeline->gpu->computed[pipeline->tiles_awaited++ % STEP_EVENTS]))
         return false;
@@ -226,31 +226,22 @@ static bool advance_downloads(struct pipeline *pipeline)
     return true;
 }
 
-/* Polling wins microseconds on a short wait. On a long one, the core is better spent on something else. */
-static void idle(int64_t waited)
+/* Leaves nothing at work on the caller's memory. Returns false after a fault. */
+static bool settle(struct gpu *gpu, struct flow *flow)
 {
-    if (waited > MILLISECOND)
-        clock_sleep(smaller(waited / 16, 200 * MICROSECOND));
-    else
-        workers_pause();
-}
-
-static void finish_batch(const struct batch *batch)
-{
-    if (batch_is_done(batch))
-        return;
-    for (int64_t began = clock_now(); !batch_is_done(batch);)
-        if (!workers_help())
-            idle(clock_now() - began);
-}
-
-/* Leaves nothing at work on the caller's memory. */
-static void settle(struct gpu *gpu, struct flow *flow)
-{
+    bool healthy = true;
     for (int slot = 0; slot < flow->lane->slot_count; slot++)
-        finish_batch(&flow->stagings[slot].batch);
+        workers_finish(&flow->stagings[slot].batch);
     for (int role = 0; role < MATRIX_ROLES; role++)
-        window_close(gpu, &flow->windows[role]);
+        healthy &= window_close(gpu, &flow->windows[role]);
+    return healthy;
+}
+
+static bool is_complete(const struct pipeline *pipeline)
+{
+    return pipeline->down.passed == pipeline->plan->downloads.count &&
+           (pipeline->plan->downloads.count > 0 ||
+            (pipeline->up.passed == pipeline->plan->uploads.count && !pipeline->failed));
 }
 
 struct delivery pipeline_run(struct gpu *gpu, const struct plan *plan, const atomic_bool *stop)
@@ -260,10 +251,10 @@ struct delivery pipeline_run(struct gpu *gpu, const struct plan *plan, const ato
                                 .up = {.transfers = &plan->uploads, .lane = &gpu->up},
                                 .down = {.transfers = &plan->downloads, .lane = &gpu->down}};
     workers_expect_more(true);
-    if (workers_count() > 1)
-        faulting_begin(&pipeline.faulting, plan->call);
+    if (workers_count() > 1 && plan->downloads.count > 0 && !plan->needs_output)
+        faulting_begin(&pipeline.faulting, &plan->areas[ROLE_C], plan->type);
     int64_t last_progress = clock_now();
-    while (pipeline.down.passed < plan->downloads.count && !pipeline.failed && !*stop) {
+    while (!is_complete(&pipeline) && !pipeline.failed && !*stop) {
         bool progress = advance_uploads(&pipeline);
         progress |= !pipeline.failed && advance_steps(&pipeline);
         progress |= !pipeline.failed && advance_downloads(&pipeline);
@@ -271,11 +262,11 @@ struct delivery pipeline_run(struct gpu *gpu, const struct plan *plan, const ato
         if (progress || workers_help())
             last_progress = clock_now();
         else
-            idle(clock_now() - last_progress);
+            workers_idle(clock_now() - last_progress);
     }
-    settle(gpu, &pipeline.up);
+    pipeline.failed |= !settle(gpu, &pipeline.up);
     settle(gpu, &pipeline.down);
-    finish_batch(&pipeline.faulting.batch);
+    workers_finish(&pipeline.faulting.batch);
     workers_expect_more(false);
-    return (struct delivery){pipeline.down.passed, pipeline.up.bytes, pipeline.down.bytes};
+    return (struct delivery){is_complete(&pipeline), pipeline.down.passed, pipeline.up.bytes, pipeline.down.bytes};
 }

@@ -8,6 +8,7 @@
 #include <stdatomic.h>
 
 struct delivery {
+    bool complete; /* With no downloads, this means that the uploads are all in their stream. */
     int downloads; /* The plan's first so many are in the caller's memory, and whatever the CPU needs for the rest is
                       intact. */
     int64_t bytes_up, bytes_down;

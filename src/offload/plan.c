@@ -14,13 +14,14 @@ static bool is_one_array(const struct call *call)
 
 void plan_begin(struct plan *plan, const struct call *call)
 {
-    *plan = (struct plan){.call = call};
+    *plan = (struct plan){.call = call, .type = call_type(call), .needs_output = call_reads_output(call)};
     int64_t size = type_size(call_type(call));
     for (int role = 0; role < MATRIX_ROLES; role++) {
         struct block extent = call_extent(call, role);
         /* The fast kernels want aligned columns; short ones are not worth the padding. */
         int64_t alignment = extent.rows >= 512 ? 128 : extent.rows >= 32 ? 16 : size;
         struct area *area = &plan->areas[role];
+        *area = (struct area){.host = call->operands[role], .extent = extent, .mask = call_mask(call, role)};
         plan->sources[role] = role == ROLE_B && is_one_array(call) ? ROLE_A : role;
         if (plan->sources[role] == ROLE_A && role != ROLE_A)
             continue;
@@ -39,6 +40,13 @@ void plan_begin(struct plan *plan, const struct call *call)
     }
 }
 
+void plan_begin_copy(struct plan *plan, enum type type, struct area matrix)
+{
+    *plan = (struct plan){.type = type,
+                          .areas[ROLE_C] = matrix,
+                          .arena_bytes = matrix.extent.rows * matrix.extent.columns * type_size(type)};
+}
+
 /* Returns the array, moved if need be, with room for one more; or NULL. */
 static void *with_room(struct plan *plan, void *items, int count, int *capacity, size_t item_size)
 {
@@ -53,7 +61,7 @@ static void *with_room(struct plan *plan, void *items, int count, int *capacity,
 
 static void add_transfer(struct plan *plan, struct transfers *list, enum role role, struct block block)
 {
-    block = mask_trim(call_mask(plan->call, role), block);
+    block = mask_trim(plan->areas[role].mask, block);
     if (block_is_empty(block))
         return;
     struct transfer *items = with_room(plan, list->items, list->count, &list->capacity, sizeof *items);
@@ -63,22 +71,23 @@ static void add_transfer(struct plan *plan, struct transfers *list, enum role ro
     items[list->count++] = (struct transfer){role, block, plan->step_count};
 }
 
-/* Whole columns keep the device's padding, so that they cross in one run. */
+/* Whole columns keep the device's padding, so that they cross in one run. In a plain copy, what lies between
+ * them may be another matrix. */
 int64_t plan_packed_stride(const struct plan *plan, const struct transfer *transfer)
 {
-    bool whole_columns = transfer->block.rows == call_extent(plan->call, transfer->role).rows;
+    bool whole_columns = plan->call && transfer->block.rows == plan->areas[transfer->role].extent.rows;
     return whole_columns && transfer->block.columns > 1 ? plan->areas[transfer->role].stride : transfer->block.rows;
 }
 
 static void add_pieces(struct plan *plan, struct transfers *list, enum role role, struct block block)
 {
-    block = mask_trim(call_mask(plan->call, role), block);
+    block = mask_trim(plan->areas[role].mask, block);
     if (block_is_empty(block))
         return;
-    int64_t elements = plan->piece_bytes / type_size(call_type(plan->call));
+    int64_t elements = plan->piece_bytes / type_size(plan->type);
     int64_t stride = plan_packed_stride(plan, &(struct transfer){.role = role, .block = block});
     /* The masked corner of a piece crosses the bus for nothing, so a triangle is cut into eight at least. */
-    int64_t widest = call_mask(plan->call, role).uplo ? larger(call_extent(plan->call, role).rows / 8, 128) : INT32_MAX;
+    int64_t widest = plan->areas[role].mask.uplo ? larger(plan->areas[role].extent.rows / 8, 128) : INT32_MAX;
     int64_t across = divide_up(block.columns, clamp(elements / stride, 1, widest));
     int64_t down = divide_up(block.rows, elements);
     for (int64_t j = 0; j < across; j++) {
@@ -96,7 +105,7 @@ static void add_pieces(struct plan *plan, struct transfers *list, enum role role
 static void require(struct plan *plan, enum role role, struct block needed)
 {
     if (plan->pins_in_place)
-        needed = (struct block){0, needed.column, call_extent(plan->call, role).rows, needed.columns};
+        needed = (struct block){0, needed.column, plan->areas[role].extent.rows, needed.columns};
     struct block old = plan->areas[role].present;
     if (block_is_empty(old))
         old = (struct block){needed.row, needed.column, needed.rows, 0};
@@ -158,6 +167,11 @@ void plan_deliver(struct plan *plan, struct block block)
         items[first] = items[last];
         items[last] = held;
     }
+}
+
+void plan_copy(struct plan *plan, bool upward)
+{
+    add_pieces(plan, upward ? &plan->uploads : &plan->downloads, ROLE_C, plan->areas[ROLE_C].extent);
 }
 
 void plan_free(struct plan *plan)

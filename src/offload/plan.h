@@ -24,14 +24,19 @@ struct step {
     bool ends_tile;
 };
 
-/* Where an operand lies in the device's arena. */
+/* An operand, and where it lies in the device's arena. */
 struct area {
+    struct operand host;
+    struct block extent;
+    struct mask mask;
     int64_t offset, stride;
     struct block present; /* What is on the device by the end of the plan so far. */
 };
 
 struct plan {
-    const struct call *call;
+    const struct call *call; /* NULL for a plain copy. */
+    enum type type;
+    bool needs_output; /* The CPU could not go on from an output that was half written. */
     int64_t piece_bytes;
     bool pins_in_place; /* Then no part of a column goes up without the rest, so that transfers are dense. */
     int64_t least_pinned_bytes;
@@ -46,6 +51,10 @@ struct plan {
 
 /* Lays the operands of a valid column-major call out, which sets arena_bytes. Allocates nothing. */
 void plan_begin(struct plan *plan, const struct call *call);
+
+/* Begins a plan that only copies one matrix to or from a place in the arena, and then adds that copy. */
+void plan_begin_copy(struct plan *plan, enum type type, struct area matrix);
+void plan_copy(struct plan *plan, bool upward);
 
 /* Adds one slice of the sum to a block of the output. Whatever lies between the blocks of an operand goes up too. */
 void plan_compute(struct plan *plan, struct block block, struct slice slice);

@@ -2,6 +2,10 @@
 
 #include "blaslift.h"
 #include "call/level3.h"
+#include "fallback/lapack.h"
+#include "offload/copying.h"
+#include "offload/lapack/cost.h"
+#include "offload/lapack/lift.h"
 #include "offload/lift.h"
 #include "offload/model.h"
 #include "offload/startup.h"
@@ -17,10 +21,13 @@
 /* A lifted call leaves the caches cold and the CPU library's threads displaced, which the next call pays for. */
 #define DISTURBANCE_SECONDS 20e-6
 
+/* Loading the solver library and its first kernels. */
+#define SOLVER_START_SECONDS 0.15
+
 static _Atomic int64_t lifted_calls;
 
-/* What the GPU would have saved had it been running. */
-static _Atomic double seconds_forgone;
+/* What the GPU would have saved had it been running, and its solver had that been loaded. */
+static _Atomic double seconds_forgone, solver_seconds_forgone;
 
 /* The estimated work of the calls that hold the GPU or wait for it. */
 static _Atomic int64_t nanoseconds_queued;
@@ -37,11 +44,15 @@ int64_t blaslift_lifted_calls(void)
  * few operations on it. */
 static uint64_t least_volume(const struct routine *routine)
 {
+    if (routine_is_lapack(routine))
+        return lapack_least_volume(routine);
     return routine->operation == OP_GEMM ? SHORTEST_TRIP : SHORTEST_TRIP / 512;
 }
 
 uint64_t route_small_volume(const struct routine *routine)
 {
+    if (routine->operation == OP_COPY && settings()->offload != OFFLOAD_NEVER)
+        return LEAST_SHARED_COPY_VOLUME;
     if (!routine_can_be_lifted(routine) || settings()->offload == OFFLOAD_NEVER)
         return UINT32_MAX;
     return settings()->offload == OFFLOAD_ALWAYS ? 0 : least_volume(routine);
@@ -61,9 +72,16 @@ static bool is_small(const struct call *call)
            (terms < SHORTEST_TRIP || call_volume(call) < least_volume(call->routine));
 }
 
-static enum reason when_ready(enum reason reason)
+bool route_is_too_small(const struct lapack_call *call)
+{
+    return settings()->offload != OFFLOAD_ALWAYS && lapack_is_small(call);
+}
+
+static enum reason when_ready(const struct task *task, enum reason reason)
 {
     enum gpu_state state = gpu_state();
+    if (state == GPU_READY && task->lapack && (state = gpu_solver_state()) == GPU_ABSENT)
+        return REASON_NO_SOLVER;
     return state == GPU_READY ? reason : gpu_state_reason(state);
 }
 
@@ -72,11 +90,11 @@ static double saving_of(const struct estimate *estimate)
     return estimate->seconds[ON_CPU] - estimate->seconds[ON_GPU];
 }
 
-static void start_if_it_pays(const struct call *call, const struct cpu_routine *cpu, struct estimate *estimate)
+static void start_if_it_pays(const struct task *task, struct estimate *estimate)
 {
     /* Beside a call this long the measurement is lost in the noise, and a wrong guess is not. */
-    if (estimate->seconds[ON_CPU] > model_start_seconds() && model_calibrate(cpu, call_type(call)))
-        *estimate = model_estimate(call, cpu);
+    if (estimate->seconds[ON_CPU] > model_start_seconds() && model_calibrate(task->cpu, estimate->type))
+        *estimate = model_estimate(task);
     /* Closing the GPU at exit costs about half as much again, and the estimate may be high. */
     if (saving_of(estimate) > 2.5 * model_start_seconds())
         gpu_start_here();
@@ -98,18 +116,21 @@ static bool is_worth_a_try(const struct estimate *estimate, enum side other)
     return true;
 }
 
-static enum reason choose_by_cost(const struct call *call, const struct cpu_routine *cpu, struct estimate *estimate)
+static enum reason choose_by_cost(const struct task *task, struct estimate *estimate)
 {
-    *estimate = model_estimate(call, cpu);
+    *estimate = model_estimate(task);
     if (gpu_state() == GPU_COLD && saving_of(estimate) > 0)
-        start_if_it_pays(call, cpu, estimate);
+        start_if_it_pays(task, estimate);
+    if (task->lapack && saving_of(estimate) > 0 && solver_seconds_forgone + saving_of(estimate) > SOLVER_START_SECONDS)
+        gpu_start_solver();
 
     /* The CPU is the safe side, the more so while its time is a guess. */
     double margin = estimate->measurements[ON_CPU] && estimate->measurements[ON_GPU] > 1 ? 0.9 : 0.8;
     enum side side =
         estimate->seconds[ON_GPU] + DISTURBANCE_SECONDS < margin * estimate->seconds[ON_CPU] ? ON_GPU : ON_CPU;
-    if (gpu_state() != GPU_READY)
-        return side == ON_GPU ? when_ready(REASON_GPU_FASTER) : REASON_CPU_FASTER;
+    enum reason ready = when_ready(task, REASON_GPU_FASTER);
+    if (ready != REASON_GPU_FASTER)
+        return side == ON_GPU ? ready : REASON_CPU_FASTER;
     if (nanoseconds_queued > 0 && (double)nanoseconds_queued / SECOND > saving_of(estimate))
         return side == ON_GPU ? REASON_BUSY : REASON_CPU_FASTER;
     if (is_worth_a_try(estimate, !side))
@@ -124,66 +145,98 @@ struct decision {
     int64_t nanoseconds; /* Expected on the GPU. */
 };
 
-static void decide(struct decision *decision, const struct call *call, const struct cpu_routine *cpu)
+/* Why a call stays on the CPU whatever it costs, or REASON_COUNT. */
+static enum reason screen(const struct task *task)
 {
-    enum offload_mode mode = settings()->offload;
-    if (mode != OFFLOAD_ALWAYS && is_small(call)) {
-        decision->reason = REASON_SMALL;
-    } else if (mode == OFFLOAD_NEVER) {
-        decision->reason = REASON_DISABLED;
-    } else if (call_volume(call) == 0 || scalar_is_zero(&call->alpha, call_type(call))) {
-        decision->reason = REASON_NO_PRODUCT;
-    } else {
-        struct shield shield;
-        shield_raise(&shield);
-        if (mode == OFFLOAD_ALWAYS) {
-            gpu_start_here();
-            gpu_await_start();
-            decision->reason = when_ready(REASON_FORCED);
-        } else {
-            decision->reason = choose_by_cost(call, cpu, &decision->estimate);
-            decision->nanoseconds = (int64_t)(fmin(decision->estimate.seconds[ON_GPU], 1e6) * SECOND);
-            /* A call that shares the cores with the GPU's start is not at its usual speed. */
-            decision->learns = decision->reason != REASON_STARTING;
-        }
-        shield_lower(&shield);
-    }
+    const struct call *call = task->call;
+    if (call ? settings()->offload != OFFLOAD_ALWAYS && is_small(call) : route_is_too_small(task->lapack))
+        return REASON_SMALL;
+    if (settings()->offload == OFFLOAD_NEVER)
+        return REASON_DISABLED;
+    if (!call)
+        return lapack_obstacle(task->lapack);
+    return call_volume(call) == 0 || scalar_is_zero(&call->alpha, call_type(call)) ? REASON_NO_PRODUCT : REASON_COUNT;
 }
 
-static void learn(const struct estimate *estimate, enum side side, int64_t nanoseconds)
+static struct decision decide(const struct task *task)
+{
+    struct decision decision = {.reason = screen(task)};
+    if (decision.reason != REASON_COUNT)
+        return decision;
+    struct shield shield;
+    shield_raise(&shield);
+    if (settings()->offload == OFFLOAD_ALWAYS) {
+        gpu_start_here();
+        gpu_await_start();
+        if (task->lapack)
+            gpu_start_solver();
+        gpu_await_start();
+        decision.reason = when_ready(task, REASON_FORCED);
+    } else {
+        decision.reason = choose_by_cost(task, &decision.estimate);
+        decision.nanoseconds = (int64_t)(fmin(decision.estimate.seconds[ON_GPU], 1e6) * SECOND);
+        /* A call that shares the cores with the GPU's start is not at its usual speed. */
+        decision.learns = decision.reason != REASON_STARTING;
+    }
+    shield_lower(&shield);
+    return decision;
+}
+
+static void learn(const struct task *task, const struct estimate *estimate, enum side side, int64_t nanoseconds)
 {
     struct shield shield;
     shield_raise(&shield);
     double seconds = (double)nanoseconds / SECOND;
     model_learn(estimate, side, seconds);
-    if (side == ON_CPU && gpu_state() == GPU_COLD)
-        seconds_forgone = seconds_forgone + fmax(seconds - estimate->seconds[ON_GPU], 0);
+    double forgone = side == ON_CPU ? fmax(seconds - estimate->seconds[ON_GPU], 0) : 0;
+    if (gpu_state() == GPU_COLD)
+        seconds_forgone = seconds_forgone + forgone;
+    if (task->lapack && gpu_solver_state() == GPU_COLD)
+        solver_seconds_forgone = solver_seconds_forgone + forgone;
     seconds_to_risk = seconds_to_risk + 0.02 * seconds + (side == ON_GPU ? 0.05 * fmax(saving_of(estimate), 0) : 0);
     shield_lower(&shield);
 }
 
-void route_run(const struct call *call, const struct cpu_routine *cpu)
+/* The task's level-3 call is in column-major, and the CPU library gets the original. */
+static struct outcome run(const struct task *task, const struct call *original)
 {
     int64_t arrived = clock_now();
-    struct call by_columns = call_in_column_major(call);
-    struct decision decision = {0};
-    decide(&decision, &by_columns, cpu);
+    struct decision decision = decide(task);
     enum side side = decision.reason <= REASON_TRIED_GPU ? ON_GPU : ON_CPU;
     struct outcome outcome = {.lifted = side == ON_GPU, .reason = decision.reason};
 
     int64_t began = clock_now();
     if (side == ON_GPU) {
         decision.learns &= atomic_fetch_add(&nanoseconds_queued, decision.nanoseconds) == 0;
-        lift(&by_columns, cpu, &outcome);
+        if (task->call)
+            lift(task->call, task->cpu, &outcome);
+        else
+            lapack_lift(task->lapack, task->cpu, &outcome);
         nanoseconds_queued -= decision.nanoseconds;
         lifted_calls += outcome.lifted;
-    } else {
-        cpu_run(cpu, call);
     }
+    if (task->lapack && !outcome.lifted)
+        lapack_run(task->cpu, task->lapack);
+    else if (side == ON_CPU)
+        cpu_run(task->cpu, original);
     int64_t ended = clock_now();
 
-    if (decision.learns && outcome.reason == decision.reason)
-        learn(&decision.estimate, side, ended - began);
+    /* Calls that keep proving unusual count against the GPU, with the time that they lost there. */
+    if (decision.learns && (outcome.reason == decision.reason || outcome.reason == REASON_UNUSUAL))
+        learn(task, &decision.estimate, side, ended - began);
     outcome.nanoseconds = ended - arrived;
+    return outcome;
+}
+
+void route_run(const struct call *call, const struct cpu_routine *cpu)
+{
+    struct call by_columns = call_in_column_major(call);
+    struct outcome outcome = run(&(struct task){.call = &by_columns, .cpu = cpu}, call);
     report_timed(call, &outcome);
+}
+
+void route_lapack(const struct lapack_call *call, const struct cpu_routine *cpu)
+{
+    struct outcome outcome = run(&(struct task){.lapack = call, .cpu = cpu}, NULL);
+    report_lapack(call, &outcome);
 }

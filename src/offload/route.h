@@ -1,6 +1,7 @@
 /* Decides where each call runs, runs it there and reports it. Any thread may call these. */
 #pragma once
 
+#include "call/lapack.h"
 #include "fallback/cpu.h"
 
 /* Calls whose sizes multiply to less than this are not worth routing. */
@@ -9,5 +10,9 @@ uint64_t route_small_volume(const struct routine *routine);
 /* False once it is clear that no call will be lifted. */
 bool route_is_open(void);
 
-/* Takes a valid call of a routine that can be lifted. */
+/* Whether a call, valid or not, is sure to stay on the CPU for its size. */
+bool route_is_too_small(const struct lapack_call *call);
+
+/* Both take a valid call of a routine that can be lifted. */
 void route_run(const struct call *call, const struct cpu_routine *cpu);
+void route_lapack(const struct lapack_call *call, const struct cpu_routine *cpu);

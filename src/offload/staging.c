@@ -77,6 +77,15 @@ static void copy_run(const struct staging *staging, struct block run)
         memset(packed + imaginary, 0, size / 2);
 }
 
+/* A triangle's part of a run lies at one of its ends. */
+static void clear_around(const struct staging *staging, struct block run, struct block kept)
+{
+    int64_t hidden = run.rows - (block_is_empty(kept) ? 0 : kept.rows);
+    int64_t row = staging->mask.uplo == 'L' ? run.row : run.row + run.rows - hidden;
+    memset(operand_at(staging->packed, staging->type, row - staging->block.row, run.column - staging->block.column), 0,
+           hidden * type_size(staging->type));
+}
+
 /* A part is a range of the block's elements, counted down the columns. */
 static void copy_part(const struct batch *batch, int part)
 {
@@ -89,10 +98,11 @@ static void copy_part(const struct batch *batch, int part)
         struct block run = {block.row + row, block.column + column,
                             contiguous ? end - next : smaller(block.rows - row, end - next), 1};
         next += run.rows;
-        run = mask_trim(staging->mask, run);
-        if (block_is_empty(run))
-            continue;
-        copy_run(staging, run);
+        struct block kept = mask_trim(staging->mask, run);
+        if (staging->mask.zero_filled && staging->mask.uplo)
+            clear_around(staging, run, kept);
+        if (!block_is_empty(kept))
+            copy_run(staging, kept);
     }
     finish_streaming();
 }
@@ -102,5 +112,9 @@ void staging_submit(struct staging *staging)
     int64_t bytes = staging->block.rows * staging->block.columns * type_size(staging->type);
     staging->batch.run = copy_part;
     staging->batch.parts = (int)clamp(bytes / PART_BYTES, 1, MOST_STAGING_PARTS);
-    workers_submit(&staging->batch);
+    /* A small one must not wait behind a snapshot. */
+    if (staging->batch.parts == 1)
+        copy_part(&staging->batch, 0);
+    else
+        workers_submit(&staging->batch);
 }

@@ -17,5 +17,5 @@ struct staging {
     bool to_host;
 };
 
-/* Fills in the batch and submits it. */
+/* Fills in the batch and submits it, or does a small copy at once. The last batch must be done. */
 void staging_submit(struct staging *staging);

@@ -22,7 +22,7 @@ enum { ENOUGH_COPY_THREADS = 16 };
 
 atomic_bool gpu_closing;
 
-static _Atomic(enum gpu_state) state;
+static _Atomic(enum gpu_state) state, solver_state;
 static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
 static struct device_table table;
 static struct gpu gpu;
@@ -47,14 +47,15 @@ enum reason gpu_state_reason(enum gpu_state from)
 
 void gpu_await_start(void)
 {
-    while (state == GPU_STARTING && !inside_vendor_code && clock_now() < start_deadline)
+    while ((state == GPU_STARTING || solver_state == GPU_STARTING) && !inside_vendor_code &&
+           clock_now() < start_deadline)
         clock_sleep(200 * MICROSECOND);
 }
 
 static void after_fork_in_child(void)
 {
     if (state != GPU_ABSENT)
-        state = GPU_FORKED;
+        state = solver_state = GPU_FORKED;
 }
 
 /* The vendor libraries tear themselves down in exit handlers, so no thread may be inside them by then. */
@@ -107,30 +108,42 @@ static enum gpu_state load_and_open(void)
     }
     int threads = gpu_copy_threads();
     if (!gpu_open(&gpu, &table, choose_device(), threads == 1)) {
-        report_gpu("%s device %d is unusable (%s)", table.release, gpu.device, gpu.problem);
+        report_gpu("%s device %d is unusable (%s)", table.release->name, gpu.device, gpu.problem);
         return GPU_ABSENT;
     }
     if (!may_continue())
         return GPU_EXITING;
     workers_start(threads);
-    report_gpu("%s device %d, %d copy threads", table.release, gpu.device, workers_count());
+    report_gpu("%s device %d, %d copy threads", table.release->name, gpu.device, workers_count());
     return GPU_READY;
 }
 
-static void *run_start(void *unused)
+static enum gpu_state load_solver(void)
+{
+    struct load_problem problem;
+    if (may_continue() && device_table_load_solver(&table, &problem, may_continue))
+        return GPU_READY;
+    if (gpu_closing)
+        return GPU_EXITING;
+    report_gpu("%s device %d, without a solver (%s)", table.release->name, gpu.device, problem.text);
+    return GPU_ABSENT;
+}
+
+/* Takes the state that has been claimed: the GPU's or its solver's. */
+static void *run_start(void *claimed)
 {
     sigset_t mask = signals_block();
     forks_hold();
     inside_vendor_code = true;
     int64_t began = clock_read(CLOCK_THREAD_CPUTIME_ID);
-    enum gpu_state reached = load_and_open();
-    if (reached == GPU_READY)
+    enum gpu_state reached = claimed == &state ? load_and_open() : load_solver();
+    if (reached == GPU_READY && claimed == &state)
         start_nanoseconds = larger(clock_read(CLOCK_THREAD_CPUTIME_ID) - began, 1);
     inside_vendor_code = false;
     signals_restore(&mask);
-    state = reached;
+    *(_Atomic(enum gpu_state) *)claimed = reached;
     forks_allow();
-    return unused;
+    return NULL;
 }
 
 /* What C++ compilers call for a thread_local's destructor. */
@@ -156,36 +169,41 @@ static void watch_process(void)
     atexit(blaslift_prepare_exit);
 }
 
-static bool claim_start(void)
+static void start(_Atomic(enum gpu_state) *which, bool here)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, watch_process);
-    if (state != GPU_COLD)
-        return false;
+    if (*which != GPU_COLD)
+        return;
     start_deadline = clock_now() + LONGEST_START;
-    enum gpu_state cold = GPU_COLD;
-    return atomic_compare_exchange_strong(&state, &cold, GPU_STARTING);
-}
-
-static void start(bool here)
-{
-    if (!claim_start())
+    if (!atomic_compare_exchange_strong(which, &(enum gpu_state){GPU_COLD}, GPU_STARTING))
         return;
     if (here && stack_has_room())
-        run_start(NULL);
-    else if (!thread_start("blaslift-start", run_start, NULL))
-        state = GPU_COLD;
+        run_start((void *)which);
+    else if (!thread_start("blaslift-start", run_start, (void *)which))
+        *which = GPU_COLD;
 }
 
 void gpu_start_here(void)
 {
-    start(true);
+    start(&state, true);
 }
 
 /* A program that uses the GPU itself may reset it once its own threads have finished, as many do before they end. */
 void gpu_start_in_background(void)
 {
-    start(device_driver_is_loaded());
+    start(&state, device_driver_is_loaded());
+}
+
+enum gpu_state gpu_solver_state(void)
+{
+    return solver_state;
+}
+
+void gpu_start_solver(void)
+{
+    if (state == GPU_READY)
+        start(&solver_state, true);
 }
 
 bool gpu_has_started(void)
@@ -206,8 +224,8 @@ double gpu_flop_rate(enum type type)
 static void note_problem(bool for_good)
 {
     if (gpu.problem[0])
-        report_gpu("%s device %d %s (%s)", table.release, gpu.device, for_good ? "failed for good" : "had an error",
-                   gpu.problem);
+        report_gpu("%s device %d %s (%s)", table.release->name, gpu.device,
+                   for_good ? "failed for good" : "had an error", gpu.problem);
     if (for_good)
         state = GPU_BROKEN;
 }
@@ -266,4 +284,14 @@ bool gpu_give_back(bool failed)
         note_problem(broken);
     end_turn();
     return !broken;
+}
+
+bool gpu_try_borrow_threads(void)
+{
+    return !inside_vendor_code && pthread_mutex_trylock(&turn) == 0;
+}
+
+void gpu_give_back_threads(void)
+{
+    pthread_mutex_unlock(&turn);
 }

@@ -19,6 +19,10 @@ enum reason gpu_state_reason(enum gpu_state from);
 void gpu_start_here(void);
 void gpu_start_in_background(void);
 
+/* The solver library is loaded apart, once the GPU is ready and LAPACK needs it. */
+enum gpu_state gpu_solver_state(void);
+void gpu_start_solver(void);
+
 /* Waits for another thread's start, though not for ever: this thread may hold the loader's lock that it needs. */
 void gpu_await_start(void);
 
@@ -36,6 +40,10 @@ struct gpu *gpu_borrow(void);
 
 /* After a failure, waits for the queued work and reports the problem. Returns false if the GPU is lost for good. */
 bool gpu_give_back(bool failed);
+
+/* The copy threads of a GPU that is ready, if no other call is using them. Needs no shield. */
+bool gpu_try_borrow_threads(void);
+void gpu_give_back_threads(void);
 
 /* Returns once no other thread is in a vendor's code, or can enter it. Needs no shield. Exported for the drop-ins. */
 __attribute__((visibility("default"))) void blaslift_prepare_exit(void);

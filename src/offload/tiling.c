@@ -128,16 +128,26 @@ static int64_t sum_head(struct plan *plan, const struct panels *panels, struct g
     return summed;
 }
 
+static struct grain grain_for(int64_t memory_limit)
+{
+    int64_t elements = clamp((int64_t)sqrt((double)memory_limit) / 32, 1, 128);
+    return (struct grain){elements, 16 * elements * elements};
+}
+
+void tiling_size_pieces(struct plan *plan, int64_t memory_limit, bool one_core)
+{
+    struct grain grain = grain_for(memory_limit);
+    plan->piece_bytes = clamp(plan->arena_bytes / 16, grain.bytes, smaller(16 * grain.bytes, SLOT_BYTES));
+    /* Below this, pinning's fixed cost loses to copying. */
+    plan->least_pinned_bytes = smaller(6 * MIB, memory_limit / 16);
+    plan->pins_in_place = one_core && plan->arena_bytes >= 3 * plan->least_pinned_bytes;
+}
+
 void tiling_fill(struct plan *plan, double flop_rate, int64_t memory_limit, bool one_core)
 {
     const struct call *call = plan->call;
-    struct grain grain = {.elements = clamp((int64_t)sqrt((double)memory_limit) / 32, 1, 128)};
-    grain.bytes = 16 * grain.elements * grain.elements;
-    plan->piece_bytes = clamp(plan->arena_bytes / 16, grain.bytes, smaller(16 * grain.bytes, SLOT_BYTES));
-    plan->least_pinned_bytes =
-        smaller(6 * MIB, memory_limit / 16); /* Below this, pinning's fixed cost loses to copying. */
-    plan->pins_in_place = one_core && plan->arena_bytes >= 3 * plan->least_pinned_bytes;
-
+    struct grain grain = grain_for(memory_limit);
+    tiling_size_pieces(plan, memory_limit, one_core);
     struct panels panels = call_has_side(call)          ? cut_with_side(call, grain)
                            : call_writes_triangle(call) ? cut_triangle(call, grain)
                                                         : cut_gemm(plan, grain, flop_rate);

@@ -1,6 +1,7 @@
 #include "offload/workers.h"
 
 #include "support/clock.h"
+#include "support/numbers.h"
 #include "support/settings.h"
 #include "support/threads.h"
 
@@ -29,6 +30,8 @@ static struct {
     _Alignas(128) atomic_int cores[MOST_THREADS]; /* Where each thread runs, the submitter first; -1 asleep. */
     atomic_int started;
 } pool;
+
+static _Thread_local int own_number;
 
 static bool has_tasks(void)
 {
@@ -82,7 +85,9 @@ static void keep_apart(int self)
         pool.cores[self] = core;
 }
 
-void workers_pause(void)
+/* Not sched_yield: a CPU library's threads spin for long after each of its calls, and one that is handed the core keeps
+ * it for milliseconds. */
+static void spin(void)
 {
 #if defined(__x86_64__)
     __builtin_ia32_pause();
@@ -93,7 +98,7 @@ void workers_pause(void)
 
 static void *work(void *number)
 {
-    int self = (int)(intptr_t)number;
+    int self = own_number = (int)(intptr_t)number;
     for (;;) {
         pool.cores[self] = -1;
         pool.sleepers++;
@@ -107,7 +112,7 @@ static void *work(void *number)
             if (run_one())
                 last_task = clock_now();
             else
-                workers_pause();
+                spin();
         }
     }
     return NULL;
@@ -147,6 +152,28 @@ void workers_submit(struct batch *batch)
 
 bool workers_help(void)
 {
-
     return pool.started - pool.sleepers < ENOUGH_THREADS && run_one();
+}
+
+/* Polling wins microseconds on a short wait. On a long one, the core is better spent on something else. */
+void workers_idle(int64_t nanoseconds_waited)
+{
+    if (nanoseconds_waited > MILLISECOND)
+        clock_sleep(smaller(nanoseconds_waited / 16, 200 * MICROSECOND));
+    else
+        spin();
+}
+
+void workers_finish(const struct batch *batch)
+{
+    if (batch_is_done(batch))
+        return;
+    for (int64_t began = clock_now(); !batch_is_done(batch);)
+        if (!run_one())
+            workers_idle(clock_now() - began);
+}
+
+int workers_self(void)
+{
+    return own_number;
 }

@@ -4,6 +4,7 @@
 
 #include <stdatomic.h>
 #include <stdbool.h>
+#include <stdint.h>
 
 enum { MOST_QUEUED_PARTS = 4096 };
 
@@ -33,6 +34,11 @@ static inline bool batch_is_done(const struct batch *batch)
 /* Runs one waiting part on this thread, unless there is none or enough threads are awake without it. */
 bool workers_help(void);
 
-/* One round of a busy wait. Not sched_yield: a CPU library's threads spin for long after each of its calls, and one
- * that is handed the core keeps it for milliseconds. */
-void workers_pause(void);
+/* Waits for a batch, and helps with it. */
+void workers_finish(const struct batch *batch);
+
+/* Polls or sleeps, by how long the wait has lasted. */
+void workers_idle(int64_t nanoseconds_waited);
+
+/* From 1 on a copy thread, and 0 on any other. */
+int workers_self(void);

@@ -10,11 +10,15 @@ enum reason {
     REASON_CPU_FASTER,
     REASON_NOT_LIFTABLE,
     REASON_NO_PRODUCT,
+    REASON_UNSUPPORTED,
+    REASON_UNUSUAL,
+    REASON_INEXACT,
     REASON_INVALID,
     REASON_DISABLED,
     REASON_NOT_STARTED,
     REASON_STARTING,
     REASON_NO_GPU,
+    REASON_NO_SOLVER,
     REASON_BUSY,
     REASON_GPU_MEMORY,
     REASON_HOST_MEMORY,
@@ -26,5 +30,5 @@ enum reason {
 
 extern const struct reason_text {
     char key[16]; /* For the JSON report, which programs read. */
-    char words[64];
+    char words[72];
 } reason_texts[REASON_COUNT];

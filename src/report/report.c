@@ -62,28 +62,53 @@ void report_untimed(const struct routine *routine, enum reason reason)
     add_to_tally(routine, &(struct outcome){.reason = reason});
 }
 
-static void trace(const struct call *call, const struct outcome *outcome)
+static bool is_traced(const struct outcome *outcome)
 {
-    char shape[128] = "";
-    int length = 0;
-    for (const uint8_t *argument = call->routine->arguments; *argument; argument++) {
-        if (argument_kind(*argument) == KIND_FLAG)
-            shape[length++] = call->flags[*argument - ARG_LAYOUT];
-        else if (argument_kind(*argument) == KIND_SIZE)
-            length += snprintf(shape + length, sizeof shape - length, " %c=%" PRId64, "mnk"[*argument - ARG_M],
-                               call -> sizes[*argument - ARG_M]);
-    }
-    message("%s %s%s: %s, %s, %" PRId64 ".%03" PRId64 " ms", call->routine->name, shape,
-            call->layout == 'R' ? " row-major" : "", outcome->lifted ? "GPU" : "CPU",
-            reason_texts[outcome->reason].words, outcome->nanoseconds / MILLISECOND,
+    return settings()->trace && outcome->reason != REASON_SMALL;
+}
+
+static void trace(const struct routine *routine, const char *shape, const struct outcome *outcome)
+{
+    message("%s %s: %s, %s, %" PRId64 ".%03" PRId64 " ms", routine->name, shape + (shape[0] == ' '),
+            outcome->lifted ? "GPU" : "CPU", reason_texts[outcome->reason].words, outcome->nanoseconds / MILLISECOND,
             outcome->nanoseconds % MILLISECOND / MICROSECOND);
 }
 
 void report_timed(const struct call *call, const struct outcome *outcome)
 {
     add_to_tally(call->routine, outcome);
-    if (settings()->trace && outcome->reason != REASON_SMALL)
-        trace(call, outcome);
+    if (!is_traced(outcome))
+        return;
+    char shape[128] = "";
+    int length = 0;
+    for (const uint8_t *argument = call->routine->arguments; *argument; argument++) {
+        int size = *argument - ARG_M;
+        if (argument_kind(*argument) == KIND_FLAG)
+            shape[length++] = call->flags[*argument - ARG_LAYOUT];
+        else if (argument_kind(*argument) == KIND_SIZE)
+            length += snprintf(shape + length, sizeof shape - length, " %c=%" PRId64, "mnk"[size], call -> sizes[size]);
+    }
+    snprintf(shape + length, sizeof shape - length, "%s", call->layout == 'R' ? " row-major" : "");
+    trace(call->routine, shape, outcome);
+}
+
+void report_lapack(const struct lapack_call *call, const struct outcome *outcome)
+{
+    add_to_tally(call->routine, outcome);
+    if (!is_traced(outcome))
+        return;
+    static const char *const names[] = {"m", "n", "k", "nrhs"};
+    char shape[128] = "";
+    int length = 0;
+    for (const uint8_t *parameter = lapack_parameters(call->routine); *parameter; parameter++) {
+        int size = *parameter - P_M;
+        if (parameter_is_flag(*parameter))
+            shape[length++] = call->flags[*parameter - P_UPLO];
+        else if (size < COUNT_OF(names))
+            length +=
+                snprintf(shape + length, sizeof shape - length, " %s=%" PRId64, names[size], call->integers[size]);
+    }
+    trace(call->routine, shape, outcome);
 }
 
 void report_library(const struct routine *routine, const char *library)

@@ -1,7 +1,7 @@
 /* BLASLIFT_REPORT and BLASLIFT_TRACE. Any thread may call these; they do nothing when both are off. */
 #pragma once
 
-#include "call/call.h"
+#include "call/lapack.h"
 #include "report/reason.h"
 
 struct outcome {
@@ -11,11 +11,18 @@ struct outcome {
     int64_t bytes_up, bytes_down;
 };
 
+static inline void outcome_give_up(struct outcome *outcome, enum reason reason)
+{
+    outcome->lifted = false;
+    outcome->reason = reason;
+}
+
 /* Whether every call has to be seen. */
 bool report_is_watching(void);
 
 void report_untimed(const struct routine *routine, enum reason reason);
 void report_timed(const struct call *call, const struct outcome *outcome);
+void report_lapack(const struct lapack_call *call, const struct outcome *outcome);
 
 /* Names the CPU library that a routine was last bound to. The text must last. */
 void report_library(const struct routine *routine, const char *library);

@@ -31,10 +31,19 @@ def blas_names():
         yield from (f"scipy_cblas_{c_name}{ending}" for ending in ("", "64_"))
 
 
+def lapack_names():
+    for name in output_of("cpp", "-P", "-DLAPACK(name, ...)=name", TOP / "src/call/lapack.def").split():
+        yield from (name, f"{name}_", f"{name}_64_", f"scipy_{name}_", f"scipy_{name}_64_")
+
+
+def test_the_lapack_drop_in_exports_its_table():
+    assert exports_of(need(DROP_IN / "liblapack.so.3", "It")) == {*lapack_names(), "blaslift_marker", "exit"}
+
+
 def test_the_library_exports_the_table_and_its_own_few_names():
     own = {"blaslift_enter", "blaslift_lifted_calls", "blaslift_marker", "blaslift_prepare_exit"}
     own |= {"__asan_default_options", "exit"}
-    assert exports_of(LIBRARY) == {*blas_names(), *own}
+    assert exports_of(LIBRARY) == {*blas_names(), *lapack_names(), *own}
 
 
 def test_the_drop_in_exports_the_table_and_netlibs_helpers():

@@ -1,8 +1,10 @@
 /* cuBLAS's names and numbers over the simulated GPU. */
 
+#include "sim/elementwise.h"
 #include "sim/kernel.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #pragma GCC visibility push(default)
 
@@ -98,6 +100,40 @@ static int launch(const struct handle *handle, struct sim_kernel kernel)
                                   type, "trmm", TRIANGLE_FLAGS, m, n, 0, alpha, .a = {a, lda}, {b, ldb}, {c, ldc}});   \
     }
 
+static int rearrange(const struct handle *handle, struct sim_rearrangement work)
+{
+    RETURN_STATUS_OF(sim_rearrange(handle->stream, &work));
+}
+
+static bool is_number(char type, const void *scalar, float number)
+{
+    return memcmp(scalar, type == 's' || type == 'c' ? (void *)(float[2]){number} : (double[2]){number},
+                  sim_size_of(type)) == 0;
+}
+
+#define ELEMENTWISE(geam, dgmm, type)                                                                                  \
+    int geam(const struct handle *handle, int trans_a, int trans_b, int m, int n, const void *alpha, const void *a,    \
+             int lda, const void *beta, const void *b, int ldb, void *c, int ldc)                                      \
+    {                                                                                                                  \
+        sim_require(is_number(type, alpha, 1) && is_number(type, beta, 0) && b == c && ldb == ldc && trans_b == 0,     \
+                    "only copy or transpose, as the simulator does");                                                  \
+        return rearrange(handle,                                                                                       \
+                         (struct sim_rearrangement){type, TRANSPOSITION(trans_a), 0, m, n, {a, lda}, {c, ldc}, NULL}); \
+    }                                                                                                                  \
+    int dgmm(const struct handle *handle, int side, int m, int n, const void *a, int lda, const void *x, int incx,     \
+             void *c, int ldc)                                                                                         \
+    {                                                                                                                  \
+        sim_require(incx == 1, "scale by a dense vector, as the simulator does");                                      \
+        return rearrange(handle,                                                                                       \
+                         (struct sim_rearrangement){type, 'N', letter(side, "LR", 2), m, n, {a, lda}, {c, ldc}, x});   \
+    }
+
+#define ASUM(name, type)                                                                                               \
+    int name(const struct handle *handle, int n, const void *x, int incx, void *sum)                                   \
+    {                                                                                                                  \
+        RETURN_STATUS_OF(incx == 1 ? sim_sum(handle->stream, type, x, n, sum) : SIM_INVALID);                          \
+    }
+
 GEMM(cublasSgemm_v2, 's')
 GEMM(cublasDgemm_v2, 'd')
 GEMM(cublasCgemm_v2, 'c')
@@ -112,3 +148,9 @@ TRIANGULAR(cublasStrmm_v2, cublasStrsm_v2, 's')
 TRIANGULAR(cublasDtrmm_v2, cublasDtrsm_v2, 'd')
 TRIANGULAR(cublasCtrmm_v2, cublasCtrsm_v2, 'c')
 TRIANGULAR(cublasZtrmm_v2, cublasZtrsm_v2, 'z')
+ELEMENTWISE(cublasSgeam, cublasSdgmm, 's')
+ELEMENTWISE(cublasDgeam, cublasDdgmm, 'd')
+ELEMENTWISE(cublasCgeam, cublasCdgmm, 'c')
+ELEMENTWISE(cublasZgeam, cublasZdgmm, 'z')
+ASUM(cublasSasum_v2, 's')
+ASUM(cublasDasum_v2, 'd')

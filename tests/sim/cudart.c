@@ -139,6 +139,24 @@ int cudaMemcpyAsync(void *to, const void *from, size_t bytes, int kind, struct s
     return cudaMemcpy2DAsync(to, 0, from, 0, bytes, 1, kind, stream);
 }
 
+struct fill {
+    void *memory;
+    int byte;
+    size_t bytes;
+};
+
+static void run_fill(const void *work)
+{
+    const struct fill *fill = work;
+    memset(sim_reach(fill->memory, fill->bytes), fill->byte, fill->bytes);
+}
+
+int cudaMemsetAsync(void *memory, int byte, size_t bytes, struct sim_stream *stream)
+{
+    struct fill fill = {memory, byte, bytes};
+    RETURN_STATUS_OF(sim_enqueue(stream, run_fill, &fill, sizeof fill), SIM_OK);
+}
+
 int cudaStreamCreateWithFlags(struct sim_stream **stream, unsigned flags)
 {
     sim_require(flags == 1, "make streams that do not wait for the program's default stream");

@@ -1,7 +1,5 @@
 #include "sim/kernel.h"
 
-#include <dlfcn.h>
-#include <stdio.h>
 #include <string.h>
 
 struct launch {
@@ -9,35 +7,15 @@ struct launch {
     double alpha[2], beta[2];
 };
 
-static size_t size_of(char type)
-{
-    return type == 's' ? 4 : type == 'z' ? 16 : 8;
-}
-
-static void *netlib(char type, const char *routine)
-{
-    static void *library;
-    if (!library)
-        library = dlopen(NETLIB_BLAS, RTLD_LAZY | RTLD_LOCAL);
-    sim_require(library, "the simulator needs Netlib's BLAS, " NETLIB_BLAS);
-    char name[16];
-    snprintf(name, sizeof name, "%c%s_", type, routine);
-    return dlsym(library, name);
-}
-
 static void *reach(char type, struct sim_matrix matrix, size_t rows, size_t columns, char transpose)
 {
-    if (transpose != 'N')
-        return reach(type, matrix, columns, rows, 'N');
-    sim_require(matrix.stride > 0 && (size_t)matrix.stride >= rows, "pass valid leading dimensions");
-    sim_require((uintptr_t)matrix.data % size_of(type) == 0, "align device operands");
-    return sim_reach(matrix.data, ((columns - 1) * matrix.stride + rows) * size_of(type));
+    return sim_reach_matrix(type, matrix, transpose == 'N' ? rows : columns, transpose == 'N' ? columns : rows);
 }
 
 /* Clears the lower half of each significand. */
 static void spoil(const struct sim_kernel *kernel, char *c)
 {
-    size_t size = size_of(kernel->type);
+    size_t size = sim_size_of(kernel->type);
     size_t part = kernel->type == 's' || kernel->type == 'c' ? 4 : 8;
     for (int column = 0; column < kernel->n; column++)
         for (size_t offset = 0; offset < kernel->m * size; offset += part)
@@ -48,32 +26,29 @@ static void run(const void *work)
 {
     const struct launch *launch = work;
     const struct sim_kernel *k = &launch->kernel;
-    typedef const void *in;
-    void (*routine)(in, in, in, in, in, in, in, in, in, in, in, in, in, size_t, size_t) = netlib(k->type, k->routine);
     int order = k->side == 'L' ? k->m : k->n;
     void *a = k->side ? reach(k->type, k->a, order, order, 'N') : reach(k->type, k->a, k->m, k->k, k->trans_a);
     void *c = reach(k->type, k->c, k->m, k->n, 'N');
-    in one = (in)1; /* Where a hidden string length goes. */
-    size_t size = size_of(k->type);
+    size_t size = sim_size_of(k->type);
     for (size_t column = 0; k->diag && column < (size_t)k->n; column++)
         memmove((char *)c + column * k->c.stride * size,
                 (char *)reach(k->type, k->b, k->m, k->n, 'N') + column * k->b.stride * size, k->m * size);
     if (k->diag)
-        routine(&k->side, &k->uplo, &k->trans_a, &k->diag, &k->m, &k->n, launch->alpha, a, &k->a.stride, c,
-                &k->c.stride, one, one, 1, 1);
+        NETLIB(k->type, k->routine, &k->side, &k->uplo, &k->trans_a, &k->diag, &k->m, &k->n, launch->alpha, a,
+               &k->a.stride, c, &k->c.stride);
     else if (k->side)
-        routine(&k->side, &k->uplo, &k->m, &k->n, launch->alpha, a, &k->a.stride, reach(k->type, k->b, k->m, k->n, 'N'),
-                &k->b.stride, launch->beta, c, &k->c.stride, one, 1, 0);
+        NETLIB(k->type, k->routine, &k->side, &k->uplo, &k->m, &k->n, launch->alpha, a, &k->a.stride,
+               reach(k->type, k->b, k->m, k->n, 'N'), &k->b.stride, launch->beta, c, &k->c.stride);
     else
-        routine(&k->trans_a, &k->trans_b, &k->m, &k->n, &k->k, launch->alpha, a, &k->a.stride,
-                reach(k->type, k->b, k->k, k->n, k->trans_b), &k->b.stride, launch->beta, c, &k->c.stride, 1, 1);
+        NETLIB(k->type, k->routine, &k->trans_a, &k->trans_b, &k->m, &k->n, &k->k, launch->alpha, a, &k->a.stride,
+               reach(k->type, k->b, k->k, k->n, k->trans_b), &k->b.stride, launch->beta, c, &k->c.stride);
     if (k->sloppy)
         spoil(k, c);
 }
 
 enum sim_status sim_launch(struct sim_stream *stream, const struct sim_kernel *kernel)
 {
-    size_t size = size_of(kernel->type);
+    size_t size = sim_size_of(kernel->type);
     sim_require(kernel->m > 0 && kernel->n > 0 && (kernel->side || kernel->k > 0), "launch no empty work");
     sim_require((uintptr_t)kernel->alpha % size == 0 && (uintptr_t)kernel->beta % size == 0, "align scalars");
     struct launch launch = {.kernel = *kernel};

@@ -1,12 +1,7 @@
 /* Level-3 routines on the simulated GPU, computed by Netlib's BLAS. */
 #pragma once
 
-#include "sim/device.h"
-
-struct sim_matrix {
-    const void *data;
-    int stride;
-};
+#include "sim/netlib.h"
 
 struct sim_kernel {
     char type;

@@ -1,0 +1,84 @@
+/* The record of a LAPACK call: its arguments by meaning, with flags and sizes decoded. */
+#pragma once
+
+#include "call/level3.h"
+
+/* B is also ormqr's C; U is also Z and VL; V is also VT and VR; W is also S and WR; COUNT is also RANK. */
+/* clang-format off */
+enum parameter {
+    P_END,
+    P_UPLO, P_TRANS, P_DIAG, P_SIDE, P_RANGE, P_JOB, P_JOB_U, P_JOB_V, P_BALANCE, P_SENSE,
+    P_M, P_N, P_K, P_NRHS, P_ITYPE, P_LDA, P_LDB, P_LDU, P_LDV, P_LWORK, P_LRWORK, P_LIWORK,
+    P_A, P_B, P_U, P_V, P_WORK, P_RWORK, P_IWORK, /* In the order of their sizes above. */
+    P_PIVOTS, P_TAU, P_W, P_WI, P_LOWEST, P_HIGHEST, P_FIRST, P_LAST, P_TOLERANCE, P_COUNT, P_SUPPORTS, P_FAILURES,
+    P_ILO, P_IHI, P_SCALES, P_NORM, P_VALUE_CONDITIONS, P_VECTOR_CONDITIONS, P_INFO,
+    PARAMETER_COUNT
+};
+/* clang-format on */
+
+enum { MOST_PARAMETERS = 24 };
+
+/* Ends with P_END. */
+const uint8_t *lapack_parameters(const struct routine *routine);
+
+static inline bool parameter_is_flag(enum parameter parameter)
+{
+    return parameter < P_M;
+}
+
+struct lapack_call {
+    const struct routine *routine;
+    bool wide;                 /* Its integers have 64 bits. */
+    void *at[PARAMETER_COUNT]; /* As passed; NULL where the routine has no such parameter. */
+    union {
+        /* In upper case, or 0. gesdd's one job is spelled out as gesvd's two. */
+        struct {
+            char uplo, trans, diag, side, range, job, job_u, job_v, balance, sense;
+        };
+        char flags[P_M - P_UPLO];
+    };
+    union {
+        /* m is n where the matrix is square. */
+        struct {
+            int64_t m, n, k, nrhs, itype, strides[4], spaces[3];
+        };
+        int64_t integers[P_A - P_M];
+    };
+};
+
+/* Fills in the flags and integers from the routine, the width and the addresses. */
+void lapack_decode(struct lapack_call *call);
+
+/* Whether it only asks for the sizes of the workspaces. */
+bool lapack_is_query(const struct lapack_call *call);
+
+/* Whether LAPACK would accept it, the sizes of the workspaces aside. */
+bool lapack_is_valid(const struct lapack_call *call);
+
+/* The documented least LWORK of a valid call. */
+double lapack_least_work(const struct lapack_call *call);
+
+/* Of A, B, U or V. */
+struct block lapack_extent(const struct lapack_call *call, enum parameter matrix);
+struct operand lapack_operand(const struct lapack_call *call, enum parameter matrix);
+
+static inline enum type lapack_type(const struct lapack_call *call)
+{
+    return call->routine->type;
+}
+
+static inline enum operation lapack_operation(const struct lapack_call *call)
+{
+    return call->routine->operation;
+}
+
+/* Whether it asks for any eigenvectors or singular vectors. */
+static inline bool lapack_wants_vectors(const struct lapack_call *call)
+{
+    return call->job_u ? call->job_u != 'N' || call->job_v != 'N' : call->job == 'V';
+}
+
+/* Elements of an integer argument, and a real scalar one. */
+int64_t lapack_integer(const struct lapack_call *call, enum parameter parameter, int64_t index);
+void lapack_set_integer(const struct lapack_call *call, enum parameter parameter, int64_t index, int64_t value);
+double lapack_real(const struct lapack_call *call, enum parameter parameter);

@@ -1,0 +1,163 @@
+/* Eigenvalues and right eigenvectors of a general matrix. */
+
+#include "fallback/lapack.h"
+#include "offload/lapack/drivers.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+static char balancing_job(const struct lapack_call *call)
+{
+    return (char)(call->balance ? call->balance : 'B');
+}
+
+/* Looks at the exponents, so that the compiler can vectorise it. */
+static bool is_finite(const char *memory, enum type type, int64_t count)
+{
+    uint32_t mask = type_is_double(type) ? 0x7ff00000 : 0x7f800000;
+    int64_t step = type_size(type_real_part(type));
+    bool finite = true;
+    for (int64_t offset = step - 4; offset < count * type_size(type); offset += step) {
+        uint32_t top = 0;
+        memcpy(&top, memory + offset, sizeof top);
+        finite &= (top & mask) != mask;
+    }
+    return finite;
+}
+
+static double one_norm(const char *matrix, enum type type, int64_t order)
+{
+    double norm = 0;
+    for (int64_t column = 0; column < order; column++) {
+        double sum = 0;
+        for (int64_t i = column * order; i < (column + 1) * order; i++)
+            sum += magnitude_at(matrix, type, i);
+        norm = fmax(norm, sum);
+    }
+    return norm;
+}
+
+enum reason balanced_prepare(struct balanced *balanced, const struct lapack_call *call, const struct cpu_routine *cpu)
+{
+    *balanced = (struct balanced){.unbalance = lapack_helper(cpu, "gebak")};
+    const void *balance = lapack_helper(cpu, "gebal");
+    if (!balance || !balanced->unbalance)
+        return REASON_UNSUPPORTED;
+    enum type type = lapack_type(call);
+    int64_t order = call->n;
+    balanced->matrix = reallocarray(NULL, order, order * type_size(type));
+    balanced->scales = calloc(order, sizeof(double));
+    if (!balanced->matrix || !balanced->scales)
+        return REASON_HOST_MEMORY;
+    for (int64_t column = 0; column < order; column++) {
+        char *copy = balanced->matrix + column * order * type_size(type);
+        memcpy(copy, operand_at(lapack_operand(call, P_A), type, 0, column), order * type_size(type));
+        /* gebal would call the program's error handler. */
+        if (!is_finite(copy, type, order))
+            return REASON_UNUSUAL;
+    }
+    int64_t info = 0;
+    lapack_invoke(balance,
+                  (void *[]){&(char){balancing_job(call)}, &order, balanced->matrix, &order, &balanced->first,
+                             &balanced->last, balanced->scales, &info, NULL},
+                  1);
+    if (call->balance)
+        balanced->norm = one_norm(balanced->matrix, type, order);
+    return info == 0 ? REASON_COUNT : REASON_UNUSUAL;
+}
+
+void balanced_free(struct balanced *balanced)
+{
+    free(balanced->matrix);
+    free(balanced->scales);
+}
+
+/* A real matrix's conjugate pairs stand together, with the positive imaginary part first. */
+static void expect_pairs(struct workbench *bench, const double *real, const double *imaginary, int64_t count)
+{
+    for (int64_t i = 0; i < count; i++) {
+        if (imaginary[i] == 0)
+            continue;
+        workbench_expect(bench, i + 1 < count && imaginary[i] > 0 && imaginary[i + 1] == -imaginary[i] &&
+                                    real[i + 1] == real[i]);
+        i++;
+    }
+}
+
+void drive_general(struct workbench *bench, void *balanced)
+{
+    const struct lapack_call *call = bench->call;
+    int64_t order = call->n;
+    struct resident a = resident_zeros(bench, lapack_type(call), order, order);
+    workbench_upload(bench, a, (struct operand){((const struct balanced *)balanced)->matrix, order}, WHOLE);
+    workbench_expect_ordinary(bench, a);
+    struct resident vectors = call->job_v == 'V' ? resident_zeros(bench, a.type, order, order) : (struct resident){0};
+    struct resident values = decompose_general(bench, a, vectors);
+
+    workbench_deliver(bench, P_W, resident_corner(values, order, 1), WHOLE);
+    if (call->at[P_WI]) {
+        const double *parts = workbench_fetch_values(bench, values);
+        expect_pairs(bench, parts, parts + order, order);
+        workbench_deliver(bench, P_WI, resident_view(values, (struct block){order, 0, order, 1}), WHOLE);
+    }
+    if (vectors.data)
+        workbench_deliver(bench, P_V, vectors, WHOLE);
+}
+
+/* One vector, whose imaginary parts lie this many reals after the real ones; 0 for a real vector. Gives it unit length
+ * and, if complex, a largest element that is real. */
+static void normalise(char *vector, enum type type, int64_t length, int64_t imaginary)
+{
+    int64_t step = 1 + type_is_complex(type);
+    double largest = 0;
+    int64_t peak = 0;
+    double scale = 0;
+    for (int64_t i = 0; i < length * step; i += step)
+        scale = fmax(scale, fmax(fabs(real_at(vector, type, i)), fabs(real_at(vector, type, i + imaginary))));
+    double sum = 0;
+    for (int64_t i = 0; i < length * step; i += step) {
+        double x = real_at(vector, type, i) / scale;
+        double y = imaginary ? real_at(vector, type, i + imaginary) / scale : 0;
+        sum += x * x + y * y;
+        if (x * x + y * y > largest) {
+            largest = x * x + y * y;
+            peak = i;
+        }
+    }
+    double shrink = 1 / (scale * sqrt(sum));
+    double cosine = imaginary ? real_at(vector, type, peak) / (scale * sqrt(largest)) * shrink : shrink;
+    double sine = imaginary ? real_at(vector, type, peak + imaginary) / (scale * sqrt(largest)) * shrink : 0;
+    for (int64_t i = 0; i < length * step; i += step) {
+        double x = real_at(vector, type, i);
+        double y = real_at(vector, type, i + imaginary);
+        set_real(vector, type, i, x * cosine + y * sine);
+        if (imaginary)
+            set_real(vector, type, i + imaginary, i == peak ? 0 : y * cosine - x * sine);
+    }
+}
+
+void balanced_conclude(const struct balanced *balanced, const struct lapack_call *call)
+{
+    enum type type = lapack_type(call);
+    if (call->balance) {
+        lapack_set_integer(call, P_ILO, 0, balanced->first);
+        lapack_set_integer(call, P_IHI, 0, balanced->last);
+        memcpy(call->at[P_SCALES], balanced->scales, call->n * type_size(type_real_part(type)));
+        set_real(call->at[P_NORM], type, 0, balanced->norm);
+    }
+    if (call->job_v != 'V')
+        return;
+    struct operand vectors = lapack_operand(call, P_V);
+    lapack_invoke(balanced->unbalance,
+                  (void *[]){&(char){balancing_job(call)}, "R", call->at[P_N], &(int64_t){balanced->first},
+                             &(int64_t){balanced->last}, balanced->scales, call->at[P_N], vectors.data, call->at[P_LDV],
+                             &(int64_t){0}, NULL},
+                  2);
+    for (int64_t column = 0; column < call->n; column++) {
+        bool is_pair = call->at[P_WI] && real_at(call->at[P_WI], type, column) != 0;
+        normalise(operand_at(vectors, type, 0, column), type, call->n,
+                  is_pair ? vectors.stride : type_is_complex(type));
+        column += is_pair;
+    }
+}

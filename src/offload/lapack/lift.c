@@ -1,0 +1,85 @@
+#include "offload/lapack/lift.h"
+
+#include "fallback/lapack.h"
+#include "loader/compute.h"
+#include "offload/lapack/drivers.h"
+#include "offload/startup.h"
+#include "support/shield.h"
+#include "support/threads.h"
+
+enum reason lapack_obstacle(const struct lapack_call *call)
+{
+    if (call->m == 0 || call->n == 0 || (call->at[P_K] && call->k == 0) || (call->at[P_NRHS] && call->nrhs == 0))
+        return REASON_NO_PRODUCT;
+    bool general = lapack_operation(call) >= OP_GEEV;
+    if (larger(larger(call->m, call->n), call->nrhs) > LARGEST_DEVICE_SIZE ||
+        (general && (call->job_u == 'V' || (call->sense && call->sense != 'N'))))
+        return REASON_UNSUPPORTED;
+    return REASON_COUNT;
+}
+
+struct trip {
+    const struct lapack_call *call;
+    struct outcome *outcome;
+    struct balanced balanced;
+};
+
+static void (*driver_for(enum operation operation))(struct workbench *bench, void *context)
+{
+    return operation <= OP_GETRI   ? drive_lu
+           : operation <= OP_POTRI ? drive_cholesky
+           : operation <= OP_TRTRI ? drive_triangular
+           : operation <= OP_UNMQR ? drive_qr
+           : operation == OP_GELS  ? drive_least_squares
+           : operation == OP_GELSD ? drive_minimum_norm
+           : operation == OP_QRDC2 ? drive_linpack_qr
+           : operation <= OP_GESDD ? drive_svd
+           : operation <= OP_HEGVX ? drive_hermitian
+                                   : drive_general;
+}
+
+static void *try_on_gpu(void *argument)
+{
+    struct trip *trip = argument;
+    struct gpu *gpu = gpu_borrow();
+    if (!gpu) {
+        outcome_give_up(trip->outcome, gpu_state_reason(gpu_state()));
+        return NULL;
+    }
+    /* The solver has no pedantic mode. */
+    if (gpu->table->is_inexact[type_is_double(lapack_type(trip->call))])
+        outcome_give_up(trip->outcome, REASON_INEXACT);
+    else
+        workbench_run(gpu, trip->call, trip->outcome, driver_for(lapack_operation(trip->call)), &trip->balanced);
+    if (!gpu_give_back(!trip->outcome->lifted))
+        outcome_give_up(trip->outcome, REASON_GPU_FAULT);
+    return NULL;
+}
+
+static void attempt(const struct lapack_call *call, const struct cpu_routine *cpu, struct outcome *outcome)
+{
+    struct trip trip = {call, outcome, {0}};
+    bool general = lapack_operation(call) >= OP_GEEV;
+    enum reason obstacle = general ? balanced_prepare(&trip.balanced, call, cpu) : REASON_COUNT;
+    if (obstacle != REASON_COUNT)
+        outcome_give_up(outcome, obstacle);
+    else if (!run_with_room(try_on_gpu, &trip))
+        outcome_give_up(outcome, REASON_HOST_MEMORY);
+    if (general && outcome->lifted)
+        balanced_conclude(&trip.balanced, call);
+    balanced_free(&trip.balanced);
+}
+
+void lapack_lift(const struct lapack_call *call, const struct cpu_routine *cpu, struct outcome *outcome)
+{
+    struct shield shield;
+    shield_raise(&shield);
+    struct spaces spaces;
+    if (lapack_has_space(cpu, call, &spaces))
+        attempt(call, cpu, outcome);
+    else
+        outcome_give_up(outcome, REASON_INVALID);
+    shield_lower(&shield);
+    if (outcome->lifted)
+        lapack_conclude(call, &spaces);
+}

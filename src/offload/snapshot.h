@@ -1,0 +1,22 @@
+/* Copies of the inputs that a lifted call overwrites, so that the CPU can start afresh after a fault in the copy back.
+ * The copy threads make them while the GPU computes. For the thread that has borrowed the GPU. */
+#pragma once
+
+#include "offload/staging.h"
+
+enum { MOST_SNAPSHOTS = 2 };
+
+/* The caller describes the host's side of the staging; an empty block is no snapshot. */
+struct snapshot {
+    struct staging staging;
+    bool relied_on;
+};
+
+/* Returns false without memory. */
+bool snapshots_begin(struct snapshot *snapshots, int count);
+
+/* Waits until the original may be overwritten. */
+void snapshot_rely_on(struct snapshot *snapshot);
+
+/* Call it whether or not they were begun. */
+void snapshots_end(struct snapshot *snapshots, int count, bool restore);

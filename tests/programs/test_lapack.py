@@ -1,0 +1,161 @@
+"""LAPACK from NumPy, SciPy, R, Octave and C: lifted and right, and whole where it is not lifted."""
+
+import re
+import shutil
+
+import pytest
+from conftest import (
+    ALWAYS,
+    BUILD,
+    DEBIAN_PYTHON,
+    DROP_IN,
+    LIBRARY,
+    OCTAVE,
+    OPENBLAS,
+    OPENBLAS_64,
+    RSCRIPT,
+    TOP,
+    WHEEL_PYTHON,
+    need,
+)
+
+
+def run_pytest(run, *arguments, **options):
+    command = (need(WHEEL_PYTHON, "SciPy"), "-B", "-m", "pytest", "-q", "-p", "no:cacheprovider", "--tb=short")
+    return run(*command, *arguments, report=True, **ALWAYS, **options)
+
+
+def lifted_routines(result):
+    return {entry["name"] for entry in result.report["routines"] if entry["gpu_calls"]}
+
+
+@pytest.mark.parametrize("threads", [1, "auto"])
+def test_hard_matrices_meet_lapacks_bounds(run, hardware, threads):
+    # With one thread and a small limit, operands are pinned in place and cross in many pieces.
+    options = {"SOLVERS_ORDER": 520} if hardware else {"BLASLIFT_GPU_MEMORY": "900K"}
+    selection = ("-k", "d and ordinary") if hardware and threads == 1 else ()
+    result = run_pytest(run, TOP / "tests/solvers", *selection, BLASLIFT_THREADS=threads, **options)
+    assert re.search(r"\d+ passed", result.stdout)
+
+
+# These demand the same bits from two calls, of which one is lifted and the other cannot be.
+EQUAL_BITS = {"numpy.linalg": [], "scipy.linalg": []}
+
+
+@pytest.mark.parametrize("package", EQUAL_BITS)
+def test_the_packages_own_suites_pass(run, package):
+    selection = " and ".join(["not slow", *(f"not {name}" for name in EQUAL_BITS[package])])
+    result = run_pytest(run, "--pyargs", package, "-k", selection, "-m", "not slow")
+    assert {"dgesv", "zpotrf", "dgeqrf", "dgelsd", "dgesdd", "zheevd", "dgeev"} <= lifted_routines(result)
+
+
+R_JOBS = """
+set.seed(1); n <- 60
+a <- matrix(rnorm(n * n), n); s <- crossprod(a) + diag(n); x <- matrix(rnorm(200 * 12), 200); y <- rnorm(200)
+fit <- lm(y ~ x); square <- qr(a); e <- eigen(s); g <- eigen(a); d <- svd(x)
+results <- list(solve(a), chol(s), chol2inv(chol(s)), e$values, abs(e$vectors), sort(Mod(g$values)),
+    max(Mod(a %*% g$vectors - g$vectors %*% diag(g$values))) + 1, d$d, abs(d$u), prcomp(x)$sdev, det(a),
+    coef(fit), resid(fit), hatvalues(fit), fit$qr, square, qr.Q(square), lm(y ~ x + I(2 * x[, 1]))$rank)
+if (file.exists("expected")) cat(all.equal(readRDS("expected"), results, tolerance = 1e-10)) else saveRDS(results, "expected")
+"""
+
+
+def test_r_is_lifted_and_agrees(run, tmp_path):
+    need(RSCRIPT[0], "R")
+    (tmp_path / "jobs.R").write_text(R_JOBS)
+    run(RSCRIPT[0], "jobs.R", preload=False)
+    result = run(RSCRIPT[0], "jobs.R", report=True, **ALWAYS)
+    assert result.stdout == "TRUE"
+    assert {"dgesv", "dgetrf", "dpotrf", "dpotri", "dsyevr", "dgeev", "dgesdd", "dqrdc2"} <= lifted_routines(result)
+    assert result.routine("dqrdc2")["reasons"] == {"forced": 2, "unusual": 1}
+
+
+OCTAVE_JOBS = """
+randn("state", 1); n = 50; a = randn(n) .* 2 .^ mod(1:n, 9); s = a' * a + eye(n); z = a + i * randn(n); t = randn(70, n);
+[v, d] = eig(a); [w, e] = eig(s); [u, g, h] = svd(z); [q, r] = qr(t); c = chol(s);
+errors = [norm(a * v - v * d), norm(s * w - w * e) / norm(s), norm(u * g * h' - z), norm(q * r - t), norm(inv(z) * z - eye(n)), ...
+    norm(c' * c - s) / norm(s), norm(a * (a \\\\ s) - s) / norm(s), norm(t' * (t * (t \\\\ t(:, 1)) - t(:, 1)))];
+disp(max(errors) < 1e-9)
+""".replace("\\\\", "\\")
+
+
+def test_octave_is_lifted_and_right(run):
+    need(OCTAVE[0], "Octave")
+    result = run(*OCTAVE, OCTAVE_JOBS, report=True, **ALWAYS)
+    assert result.stdout == "1\n"
+    assert {"dgeevx", "dsyev", "zgesvd", "dgeqrf", "dorgqr", "zgetri", "dpotrf", "dgetrs", "dgelsd"} <= lifted_routines(
+        result
+    )
+
+
+SOLVE = "import numpy; a = numpy.eye(40) + 1; print(round(numpy.linalg.solve(a, a).trace()), numpy.linalg.eigvals(a).real.max().round())"
+
+
+@pytest.mark.simulated
+def test_a_cuda_without_geev_lifts_the_rest(run):
+    result = run(need(WHEEL_PYTHON, "NumPy"), "-c", SOLVE, report=True, vendor="cuda12", **ALWAYS)
+    assert (result.stdout, result.calls("dgesv")) == ("40 41.0\n", (0, 1))
+    assert result.routine("dgeev")["reasons"] == {"unsupported": 1}
+
+
+@pytest.mark.simulated
+def test_without_the_solver_library_lapack_stays_on_the_cpu(run, tmp_path):
+    (tmp_path / "cuda").mkdir()
+    for library in (BUILD / "tests/sim/cuda12/.libs").glob("*.so.12"):
+        shutil.copy(library, tmp_path / "cuda")
+    libraries = [tmp_path / "cuda", BUILD / "tests/sim/driver/.libs"]
+    code = f"import ctypes, glob; [ctypes.CDLL(name) for name in glob.glob('./cuda/*')]; {SOLVE}"
+    result = run(need(WHEEL_PYTHON, "NumPy"), "-c", code, report=True, vendor=None, libraries=libraries, **ALWAYS)
+    assert (result.stdout, result.stderr) == ("40 41.0\n", "")
+    assert result.routine("dgesv")["reasons"] == {"no_solver": 1}
+
+
+@pytest.mark.parametrize(
+    ("variable", "inexact"), [("NVIDIA_TF32_OVERRIDE", "s"), ("CUBLAS_EMULATE_DOUBLE_PRECISION", "d")]
+)
+def test_a_variable_that_lowers_a_precision_keeps_its_solvers_on_the_cpu(run, variable, inexact):
+    code = "import numpy, scipy.linalg; [scipy.linalg.lu_factor(numpy.eye(9, dtype=dtype)) for dtype in 'fd']"
+    result = run(need(WHEEL_PYTHON, "SciPy"), "-c", code, report=True, **ALWAYS, **{variable: 1})
+    for letter in "sd":
+        assert result.routine(f"{letter}getrf")["reasons"] == {"inexact" if letter == inexact else "forced": 1}
+
+
+def test_by_default_small_calls_stay_and_a_loop_of_large_ones_is_lifted(run):
+    code = """
+import ctypes, numpy
+small, large = numpy.eye(30) + 1, numpy.random.default_rng(1).standard_normal((1300, 1300))
+numpy.linalg.svd(small)
+while not ctypes.CDLL(None).blaslift_lifted_calls():
+    numpy.linalg.qr(large, "r")
+"""
+    result = run(need(WHEEL_PYTHON, "NumPy"), "-c", code, gpu=True, report=True, OPENBLAS_NUM_THREADS=1)
+    assert result.routine("dgesdd")["reasons"] == {"small": 1}
+    assert result.routine("dgeqrf")["reasons"]["gpu_faster"] == 1
+
+
+def test_the_drop_in_lifts_lapack_and_has_the_rest_of_it(run):
+    need(DROP_IN / "liblapack.so.3", "The drop-in LAPACK")
+    code = f"{SOLVE}; print(numpy.linalg.cond(a, 1).round(), sum('drop-in/.libs/liblapack' in line for line in open('/proc/self/maps')) > 0)"
+    code += "; import ctypes; ctypes.CDLL('liblapack.so.3').dgecon_"
+    result = run(DEBIAN_PYTHON, "-c", code, preload=False, libraries=[DROP_IN], report=True, **ALWAYS)
+    assert result.stdout == "40 41.0\n79.0 True\n"
+    assert result.calls("dgeev") == (0, 1)
+
+
+@pytest.mark.parametrize("route", [{}, ALWAYS], ids=["CPU", "GPU"])
+@pytest.mark.parametrize("flags", [[OPENBLAS], ["-DINTEGER=int64_t", OPENBLAS_64], [LIBRARY]], ids=["32", "64", "none"])
+def test_a_c_program_of_either_width_or_with_no_lapack_is_served(run, build, flags, route):
+    need(flags[-1], "That library")
+    program = build("program", "solve.c", *flags, f"-Wl,-rpath,{BUILD}/.libs")
+    assert run(program, report=True, **route).calls("dgesv") == ((0, 1) if route else (1, 0))
+
+
+def test_a_missing_lapack_is_named(run, build):
+    program = build("program", "solve.c", "-Ddgesv_=dqrdc2_", LIBRARY, f"-Wl,-rpath,{BUILD}/.libs")
+    errors = run(program, status=127).stderr
+    assert errors == "blaslift: this program calls dqrdc2_, and no library has it with 32-bit integers; install R\n"
+
+
+def test_the_trace_gives_a_lapack_calls_shape(run, build):
+    trace = run(build("program", "solve.c", OPENBLAS), BLASLIFT_TRACE=1, **ALWAYS).stderr
+    assert "blaslift: dgesv n=3 nrhs=1: GPU, BLASLIFT_OFFLOAD is always, " in trace

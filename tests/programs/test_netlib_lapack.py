@@ -1,0 +1,126 @@
+"""Netlib's LAPACK testers with every call lifted, on inputs trimmed to the routines that can be."""
+
+import re
+
+import pytest
+from conftest import ALWAYS, NETLIB, SYSTEM, need
+
+TESTERS = SYSTEM / "lapack"
+
+LINEAR = """Linear equations
+5
+0 1 3 10 33
+5
+0 1 3 10 33
+2
+1 15
+1
+3
+0
+1
+50
+30.0
+T
+T
+T
+?GE   11
+?PO    9
+?TR   18
+?QR    8
+?LS    6
+"""
+
+SINGULAR = """SVD:
+8
+0 1 1 3 10 16 30 24
+1 1 2 3 16 10 30 40
+1
+3
+2
+0
+2
+50.0
+F
+T
+T
+1
+SVD 16
+"""
+
+SYMMETRIC = """{path}:
+5
+0 1 2 5 {largest}
+1
+3
+2
+0
+{threshold}
+{routines}
+T
+T
+1
+{path} 21
+"""
+
+# The expert driver's run ends with a list of matrices, which a zero closes.
+GENERAL = """?{path}
+5
+0 1 2 5 20
+3 3 1 11 4 8 2 0
+20.0
+T
+1
+?{path} 21
+{ending}"""
+
+INPUTS = {
+    "linear": (
+        "xlintst",
+        LINEAR,
+        "gesv getrf getrs getri posv potrf potrs potri trtrs trtri geqrf orgqr ormqr gels gelsd",
+    ),
+    "singular": ("xeigtst", SINGULAR, "gesvd gesdd"),
+    "symmetric": (
+        "xeigtst",
+        SYMMETRIC.format(path="SEP", largest=20, threshold=50, routines="F"),
+        "syev syevd syevr syevx",
+    ),
+    "generalised": ("xeigtst", SYMMETRIC.format(path="?SG", largest=16, threshold=20, routines="T"), "sygvd sygvx"),
+    "general": ("xeigtst", GENERAL.format(path="EV", ending=""), "geev"),
+    "expert": ("xeigtst", GENERAL.format(path="VX", ending="0 0\n"), "geevx"),
+}
+
+# These compare the bits of a call that has left vectors or condition numbers, and so stays on the CPU, with a lifted
+# one's: the eigenvalues (5), the right vectors (6), and geevx's norm (8).
+EQUAL_BITS = {"general": {5, 6}, "expert": {5, 6, 8}}
+
+
+def failures(output, excused):
+    """Each line that reports a ratio over the threshold, a bad INFO or a missed error exit, without its numbers."""
+    found = set()
+    for line in output.splitlines():
+        test = re.search(r"(?:test ?\(|result|test) *(\d+)\)? *(?:=|is)", line, re.I)
+        if (test and int(test[1]) not in excused) or re.search(r"illegal|\*\*\*|INFO *=|error code", line, re.I):
+            found.add(re.sub(r"(=|is) *\S+$", "", line.strip()))
+    return found
+
+
+@pytest.mark.parametrize("letter", "sdcz")
+@pytest.mark.parametrize("name", INPUTS)
+def test_lifted_calls_add_no_failure(run, name, letter):
+    tester, script, routines = INPUTS[name]
+    if letter in "cz":
+        routines = re.sub(r"\bor", "un", re.sub(r"\bsy", "he", routines))
+    command = ("sh", "-c", 'ulimit -s unlimited; exec "$0"', need(TESTERS / (tester + letter), "liblapack-test"))
+    options = {"stdin": script.replace("?", letter.upper()), "libraries": [TESTERS, NETLIB.parent]}
+    plain = run(*command, preload=False, **options).stdout
+    lifted = run(*command, report=True, **ALWAYS, **options)
+
+    assert re.search(r"\( *\d{3,} tests run\)|out of +\d{3,} tests", lifted.stdout)
+    assert lifted.stdout.count("error exits") == plain.count("error exits")
+    excused = EQUAL_BITS.get(name, set())
+    assert failures(lifted.stdout, excused) - failures(plain, excused) == set()
+    for routine in routines.split():
+        entry = lifted.routine(letter + routine)
+        # Up to two thirds of the matrices are singular, or near underflow or overflow.
+        assert entry["gpu_calls"] > max(10, entry["reasons"].get("unusual", 0) / 4), entry

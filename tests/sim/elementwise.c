@@ -1,0 +1,60 @@
+#include "sim/elementwise.h"
+
+#include <complex.h>
+#include <math.h>
+
+static double complex get(char type, const void *array, size_t index)
+{
+    return type == 's'   ? ((const float *)array)[index]
+           : type == 'd' ? ((const double *)array)[index]
+           : type == 'c' ? ((const float complex *)array)[index]
+                         : ((const double complex *)array)[index];
+}
+
+static void put(char type, void *array, size_t index, double complex value)
+{
+    if (type == 's')
+        ((float *)array)[index] = (float)creal(value);
+    else if (type == 'd')
+        ((double *)array)[index] = creal(value);
+    else if (type == 'c')
+        ((float complex *)array)[index] = (float complex)value;
+    else
+        ((double complex *)array)[index] = value;
+}
+
+static void run(const void *description)
+{
+    const struct sim_rearrangement *work = description;
+    char type = work->type;
+    bool plain = work->trans == 'N';
+    const void *a = sim_reach_matrix(type, work->a, plain ? work->m : work->n, plain ? work->n : work->m);
+    void *c = sim_reach_matrix(type, work->c, work->m, work->n);
+    const void *x = work->x ? sim_reach(work->x, (work->side == 'L' ? work->m : work->n) * sim_size_of(type)) : NULL;
+    sim_require(plain || a != c, "transpose out of place");
+    for (size_t j = 0; j < (size_t)work->n; j++) {
+        for (size_t i = 0; i < (size_t)work->m; i++) {
+            double complex value = get(type, a, plain ? i + j * work->a.stride : j + i * work->a.stride);
+            if (x)
+                value *= get(type, x, work->side == 'L' ? i : j);
+            put(type, c, i + j * work->c.stride, work->trans == 'C' ? conj(value) : value);
+        }
+    }
+}
+
+enum sim_status sim_rearrange(struct sim_stream *stream, const struct sim_rearrangement *work)
+{
+    sim_enqueue(stream, run, work, sizeof *work);
+    return SIM_OK;
+}
+
+enum sim_status sim_sum(struct sim_stream *stream, char type, const void *x, int count, void *sum)
+{
+    sim_drain(stream);
+    const void *values = sim_reach(x, count * sim_size_of(type));
+    double total = 0;
+    for (int i = 0; i < count; i++)
+        total += fabs(creal(get(type, values, i)));
+    put(type, sum, 0, total);
+    return SIM_OK;
+}

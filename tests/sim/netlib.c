@@ -1,0 +1,46 @@
+#include "sim/netlib.h"
+
+#include <dlfcn.h>
+#include <stdio.h>
+#include <string.h>
+
+enum { MOST_WORDS = 20 };
+
+static void *libraries[2];
+
+/* In a namespace of their own, or LAPACK's calls to BLAS would reach blaslift. */
+static void *library(bool lapack)
+{
+    if (!libraries[0])
+        libraries[0] = dlmopen(LM_ID_NEWLM, NETLIB_BLAS, RTLD_LAZY);
+    sim_require(libraries[0], "the simulator needs Netlib's BLAS, " NETLIB_BLAS);
+    Lmid_t space = 0;
+    if (lapack && !libraries[1] && dlinfo(libraries[0], RTLD_DI_LMID, &space) == 0)
+        libraries[1] = dlmopen(space, NETLIB_LAPACK, RTLD_LAZY);
+    sim_require(libraries[lapack], "the simulator needs Netlib's LAPACK, " NETLIB_LAPACK);
+    return libraries[lapack];
+}
+
+void sim_load_netlib(void)
+{
+    library(true);
+}
+
+void sim_netlib(char type, const char *routine, const void *const *addresses)
+{
+    static const char *const twins[][2] = {{"orgqr", "ungqr"}, {"ormqr", "unmqr"}, {"syev", "heev"}};
+    for (size_t i = 0; i < sizeof twins / sizeof twins[0]; i++)
+        if (sim_is_complex(type) && strcmp(routine, twins[i][0]) == 0)
+            routine = twins[i][1];
+    char name[16];
+    snprintf(name, sizeof name, "%c%s_", type, routine);
+    typedef const void *in;
+    bool in_blas = strstr("gemm symm hemm trmm trsm", routine);
+    void (*function)(in, in, in, in, in, in, in, in, in, in, in, in, in, in, in, in, in, in, in, in) =
+        dlsym(library(!in_blas), name);
+    in w[MOST_WORDS];
+    for (int i = 0; i < MOST_WORDS; i++)
+        w[i] = *addresses ? *addresses++ : (in)1;
+    function(w[0], w[1], w[2], w[3], w[4], w[5], w[6], w[7], w[8], w[9], w[10], w[11], w[12], w[13], w[14], w[15],
+             w[16], w[17], w[18], w[19]);
+}

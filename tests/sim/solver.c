@@ -1,0 +1,173 @@
+#include "sim/solver.h"
+
+#include "support/numbers.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+size_t sim_device_space(const struct sim_problem *problem)
+{
+    return problem->solver == SIM_GETRS ? 0 : (problem->m + 3 * (size_t)problem->n) * sim_size_of(problem->type);
+}
+
+size_t sim_host_space(const struct sim_problem *problem)
+{
+    return problem->solver == SIM_GEEV || problem->solver == SIM_GETRF ? 8 * (size_t)problem->n : 0;
+}
+
+static void *reach_vector(const struct sim_problem *problem, size_t size, size_t length)
+{
+    return sim_reach(problem->vector, size * length);
+}
+
+static size_t real_size(char type)
+{
+    return sim_size_of(type) >> sim_is_complex(type);
+}
+
+struct work {
+    void *space;
+    int length;
+    void *reals;
+    int *pivots, *info;
+    void *a;
+};
+
+static void factor_or_solve_lu(const struct sim_problem *p, const struct work *work)
+{
+    int count = (int)smaller(p->m, p->n);
+    int64_t *pivots = reach_vector(p, sizeof *pivots, count);
+    if (p->solver == SIM_GETRF) {
+        NETLIB(p->type, "getrf", &p->m, &p->n, work->a, &p->a.stride, work->pivots, work->info);
+        for (int i = 0; i < count; i++)
+            pivots[i] = work->pivots[i];
+        return;
+    }
+    for (int i = 0; i < count; i++) {
+        sim_require(pivots[i] >= 1 && pivots[i] <= count, "pass pivots that are rows");
+        work->pivots[i] = (int)pivots[i];
+    }
+    NETLIB(p->type, "getrs", &p->trans, &p->n, &p->k, work->a, &p->a.stride, work->pivots,
+           sim_reach_matrix(p->type, p->b, p->n, p->k), &p->b.stride, work->info);
+}
+
+/* The polar method hands back V itself, and moves a nearly singular matrix's values away from zero. */
+static void decompose_singular(const struct sim_problem *p, const struct work *work)
+{
+    sim_require(p->m == p->n, "decompose only square matrices, as the simulator does");
+    size_t size = sim_size_of(p->type);
+    char *values = reach_vector(p, real_size(p->type), p->n);
+    char *u = p->job == 'N' ? work->space : sim_reach_matrix(p->type, p->u, p->n, p->n);
+    char *v = p->job == 'N' ? work->space : sim_reach_matrix(p->type, p->v, p->n, p->n);
+    const void *last[] = {work->reals, work->info};
+    NETLIB(p->type, "gesvd", &p->job, &p->job, &p->m, &p->n, work->a, &p->a.stride, values, u, &p->u.stride, v,
+           &p->v.stride, work->space, &work->length, last[!sim_is_complex(p->type)],
+           sim_is_complex(p->type) ? last[1] : NULL);
+    if (p->solver == SIM_GESVD)
+        return;
+
+    NETLIB(p->type, "lacpy", "A", &p->n, &p->n, v, &p->v.stride, work->a, &p->a.stride);
+    for (size_t i = 0; i < (size_t)p->n * p->n; i++) {
+        char *element = v + (i % p->n + i / p->n * p->v.stride) * size;
+        memcpy(element, (char *)work->a + (i / p->n + i % p->n * p->a.stride) * size, size);
+        element[size - 1] ^= sim_is_complex(p->type) ? (char)0x80 : 0;
+    }
+    bool single = real_size(p->type) == 4;
+    double least = single ? ((float *)values)[p->n - 1] / ((float *)values)[0]
+                          : ((double *)values)[p->n - 1] / ((double *)values)[0];
+    if (least > (single ? 1e-6 : 1e-14))
+        return;
+    *p->perturbation = 1e-3;
+    memcpy(values + (p->n - 1) * real_size(p->type), single ? (void *)&(float){1e-3F} : &(double){1e-3},
+           real_size(p->type));
+}
+
+static void decompose_general(const struct sim_problem *p, const struct work *work)
+{
+    char *values = reach_vector(p, 2 * real_size(p->type), p->n);
+    void *v = p->job == 'V' ? sim_reach_matrix(p->type, p->v, p->n, p->n) : work->space;
+    if (sim_is_complex(p->type))
+        NETLIB(p->type, "geev", "N", &p->job, &p->n, work->a, &p->a.stride, values, v, &p->n, v, &p->v.stride,
+               work->space, &work->length, work->reals, work->info);
+    else
+        NETLIB(p->type, "geev", "N", &p->job, &p->n, work->a, &p->a.stride, values, values + p->n * real_size(p->type),
+               v, &p->n, v, &p->v.stride, work->space, &work->length, work->info);
+}
+
+static void compute(const struct sim_problem *p, const struct work *work)
+{
+    size_t size = sim_size_of(p->type);
+    const int *lda = &p->a.stride;
+    bool is_complex = sim_is_complex(p->type);
+    switch (p->solver) {
+    case SIM_GETRF:
+    case SIM_GETRS:
+        factor_or_solve_lu(p, work);
+        break;
+    case SIM_POTRF:
+        NETLIB(p->type, "potrf", &p->uplo, &p->n, work->a, lda, work->info);
+        /* The other triangle may serve as workspace. */
+        if (p->n > 1)
+            memset((char *)work->a + (p->uplo == 'L' ? *lda : 1) * size, 0x41, size);
+        break;
+    case SIM_GEQRF:
+        NETLIB(p->type, "geqrf", &p->m, &p->n, work->a, lda, reach_vector(p, size, smaller(p->m, p->n)), work->space,
+               &work->length, work->info);
+        break;
+    case SIM_UNGQR:
+        NETLIB(p->type, "orgqr", &p->m, &p->n, &p->k, work->a, lda, reach_vector(p, size, p->k), work->space,
+               &work->length, work->info);
+        break;
+    case SIM_UNMQR:
+        NETLIB(p->type, "ormqr", &p->side, &p->trans, &p->m, &p->n, &p->k, work->a, lda, reach_vector(p, size, p->k),
+               sim_reach_matrix(p->type, p->b, p->m, p->n), &p->b.stride, work->space, &work->length, work->info);
+        break;
+    case SIM_SYEVD:
+        NETLIB(p->type, "syev", &p->job, &p->uplo, &p->n, work->a, lda, reach_vector(p, real_size(p->type), p->n),
+               work->space, &work->length, is_complex ? work->reals : work->info, is_complex ? work->info : NULL);
+        break;
+    case SIM_GESVD:
+    case SIM_GESVDP:
+        decompose_singular(p, work);
+        break;
+    case SIM_GEEV:
+        decompose_general(p, work);
+        break;
+    }
+}
+
+static void run(const void *description)
+{
+    const struct sim_problem *p = description;
+    if (p->device_bytes)
+        memset(sim_reach(p->device_space, p->device_bytes), 0xff, p->device_bytes);
+    if (p->host_bytes)
+        memset(p->host_space, 0xff, p->host_bytes);
+
+    bool reflects = p->solver == SIM_UNMQR;
+    size_t longest = larger(p->m, p->n);
+    struct work work = {
+        .length = 70 * (int)longest + 4200,
+        .reals = calloc(5 * longest, sizeof(double)),
+        .pivots = calloc(longest, sizeof(int)),
+        .info = (int *)sim_reach(p->info, sizeof(int)),
+        .a = sim_reach_matrix(p->type, p->a, reflects && p->side == 'R' ? p->n : p->m, reflects ? p->k : p->n)};
+    work.space = calloc(work.length, sim_size_of(p->type));
+    sim_require(work.space && work.reals && work.pivots, "the simulator needs memory");
+    compute(p, &work);
+    free(work.space);
+    free(work.reals);
+    free(work.pivots);
+}
+
+enum sim_status sim_solve(struct sim_stream *stream, const struct sim_problem *problem)
+{
+    sim_require(problem->device_bytes >= sim_device_space(problem) && problem->host_bytes >= sim_host_space(problem),
+                "give the solver the workspaces that it asked for");
+    sim_enqueue(stream, run, problem, sizeof *problem);
+    sim_count_launch();
+    if (!problem->perturbation)
+        return SIM_OK;
+    *problem->perturbation = 0;
+    return sim_drain(stream);
+}
