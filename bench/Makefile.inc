@@ -5,7 +5,8 @@ bench_libworkload_la_SOURCES = \
 	bench/workload/matrix.c bench/workload/matrix.h \
 	bench/workload/problem.c bench/workload/problem.h \
 	bench/workload/reference.c bench/workload/reference.h \
-	bench/workload/request.c bench/workload/request.h
+	bench/workload/request.c bench/workload/request.h \
+	bench/workload/solver.c bench/workload/solver.h
 bench_libworkload_la_CPPFLAGS = $(AM_CPPFLAGS) -I$(srcdir)/bench
 bench_libworkload_la_CFLAGS = $(AM_CFLAGS) -O3 -fno-semantic-interposition
 bench_libworkload_la_LIBADD = -lm
@@ -19,10 +20,11 @@ bench_bench_SOURCES = \
 	bench/job.h \
 	bench/main.c \
 	bench/programs.c \
+	bench/solvers.c \
 	bench/sweep.c \
 	bench/table.c \
 	bench/timing.c
 bench_bench_CPPFLAGS = $(bench_libworkload_la_CPPFLAGS)
 bench_bench_LDADD = bench/libworkload.la libcore.la
 
-EXTRA_DIST += bench/forwarding bench/forwarding.c
+EXTRA_DIST += bench/forwarding bench/forwarding.c bench/jobs.R bench/packages.py

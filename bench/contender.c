@@ -73,7 +73,8 @@ struct timing contender_run(struct contender *contender, struct job job)
         return timing;
     }
     warnx("%s %s on %s (error %g times the rounding bound)", contender->name, alive ? "is wrong" : "died",
-          request_describe(&job.request).text, timing.error);
+          job.kind == JOB_SOLVE ? routines[job.solver.routine].name : request_describe(&job.request).text,
+          timing.error);
     if (!contender->may_fail)
         exit(1);
     kill(contender->process, SIGKILL);
@@ -142,9 +143,10 @@ int contender_serve(void)
 {
     struct job job;
     while (recv(STDIN_FILENO, &job, sizeof job, 0) == sizeof job) {
-        struct timing timing = job.kind == JOB_FLOOR  ? job_floor(&job)
-                               : job.kind == JOB_TIME ? job_time(&job)
-                                                      : job_start_gpu();
+        struct timing timing = job.kind == JOB_FLOOR   ? job_floor(&job)
+                               : job.kind == JOB_SOLVE ? job_solve(&job)
+                               : job.kind == JOB_TIME  ? job_time(&job)
+                                                       : job_start_gpu();
         if (send(STDIN_FILENO, &timing, sizeof timing, 0) != sizeof timing)
             return 1;
     }

@@ -9,6 +9,7 @@ struct options {
     const char *blaslift, *nvblas; /* Libraries. NULL leaves NVBLAS out. */
     bool skip_openblas;
     enum { MODE_TABLE, MODE_SWEEP, MODE_PROGRAMS, MODE_BUILTIN } mode;
+    bool lapack;
     uint64_t seed;
     int count;
     const char *cpu_library;
@@ -38,6 +39,10 @@ void table_run(struct field *field, char *const *cases, int count);
 void builtin_compare(const struct options *options, char *const *patterns, int count);
 
 void sweep_run(struct field *field, uint64_t seed, int count);
+
+/* The same two for LAPACK, with cases such as "dpotrf:4096:U". With none, the usual ones. */
+void solvers_run(struct field *field, char *const *cases, int count);
+void solvers_sweep(struct field *field, uint64_t seed);
 
 /* Times programs such as "200xdgemm:1500". With none, the usual ones, and pinned memory and idle time too. */
 void programs_run(const struct options *options, char *const *programs, int count);

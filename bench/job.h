@@ -2,16 +2,19 @@
 #pragma once
 
 #include "workload/problem.h"
+#include "workload/solver.h"
 
 enum job_kind {
     JOB_TIME,
     JOB_START_GPU, /* Repeats a large product until blaslift lifts it. */
     JOB_FLOOR,
+    JOB_SOLVE,
 };
 
 struct job {
     enum job_kind kind;
     struct request request;
+    struct solver_request solver;
     int interface;
     bool fresh_output; /* Never touched before each call, as NumPy's results are. */
     bool uses_gpu;     /* Then the first call is never the measure, however long it is. */
@@ -27,10 +30,17 @@ struct timing {
     double error;   /* The largest seen. Above 1 is wrong. */
     bool lifted;    /* Most of the calls were, by blaslift's count. */
     char note[200];
+    double samples[SOLVER_SAMPLES]; /* Of a solver's results. */
 };
 
 struct timing job_time(const struct job *job);
 struct timing job_start_gpu(void);
+struct timing job_solve(const struct job *job);
+
+/* What the timing jobs share. The median is of the calls after the first third, and sorts them. */
+const void *job_function(const struct job *job, const char *name);
+int64_t job_lifted_calls(void);
+double job_median(double *seconds, int calls);
 
 /* The least time that the bus and the GPU allow, from rates measured on first use. */
 struct timing job_floor(const struct job *job);

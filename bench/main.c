@@ -17,6 +17,8 @@ static const char usage[] =
     "\n"
     "  --sweep SEED      instead, check the routing of seeded calls of every level-3 routine\n"
     "  --count N         the calls in the sweep (default: 228, six for each routine)\n"
+    "  --lapack          time LAPACK, with cases such as dpotrf:4096:U or dgels:9000x500x1; with --sweep,\n"
+    "                    every routine from order 16 up\n"
     "  --programs        instead, time whole programs; an argument is then such as 200xdgemm:1500\n"
     "  --builtin         instead, time the built-in BLAS beside Netlib's and one thread of OpenBLAS;\n"
     "                    the arguments are then patterns for routines, such as 'd*mv'\n"
@@ -67,6 +69,8 @@ static void apply_option(struct options *options, int option)
         options->budget_seconds = strtod(optarg, NULL);
     else if (option == 'B')
         options->mode = MODE_BUILTIN;
+    else if (option == 'L')
+        options->lapack = true;
     else if (option == 'P')
         options->mode = MODE_PROGRAMS;
     else if (option == 'S' && whole_number(optarg) >= 0)
@@ -84,19 +88,13 @@ static void apply_option(struct options *options, int option)
 int main(int argc, char **argv)
 {
     static const struct option names[] = {
-        {"blaslift", required_argument, NULL, 'b'},
-        {"cpu", required_argument, NULL, 'c'},
-        {"nvblas", required_argument, NULL, 'n'},
-        {"skip", required_argument, NULL, 'k'},
-        {"also", required_argument, NULL, 'a'},
-        {"seconds", required_argument, NULL, 's'},
-        {"worker", no_argument, NULL, 'w'},
-        {"help", no_argument, NULL, 'h'},
-        {"builtin", no_argument, NULL, 'B'},
-        {"sweep", required_argument, NULL, 'S'},
-        {"count", required_argument, NULL, 'N'},
-        {"programs", no_argument, NULL, 'P'},
-        {0},
+        {"blaslift", required_argument, NULL, 'b'}, {"cpu", required_argument, NULL, 'c'},
+        {"nvblas", required_argument, NULL, 'n'},   {"skip", required_argument, NULL, 'k'},
+        {"also", required_argument, NULL, 'a'},     {"seconds", required_argument, NULL, 's'},
+        {"worker", no_argument, NULL, 'w'},         {"help", no_argument, NULL, 'h'},
+        {"builtin", no_argument, NULL, 'B'},        {"sweep", required_argument, NULL, 'S'},
+        {"count", required_argument, NULL, 'N'},    {"programs", no_argument, NULL, 'P'},
+        {"lapack", no_argument, NULL, 'L'},         {0},
     };
     static const char usual_nvblas[] = "/usr/local/cuda/lib64/libnvblas.so";
     struct options options = {.blaslift = library_beside_program(),
@@ -106,7 +104,7 @@ int main(int argc, char **argv)
                               .budget_seconds = 0.3};
     for (int option; (option = getopt_long(argc, argv, "", names, NULL)) != -1;)
         apply_option(&options, option);
-    for (int i = optind; i < argc && options.mode == MODE_TABLE; i++)
+    for (int i = optind; i < argc && options.mode == MODE_TABLE && !options.lapack; i++)
         job_parse(argv[i]);
     if (access(options.blaslift, R_OK) != 0)
         err(2, "%s", options.blaslift);
@@ -124,7 +122,11 @@ int main(int argc, char **argv)
     }
     static struct field field;
     field_prepare(&field, &options);
-    if (options.mode == MODE_SWEEP)
+    if (options.lapack && options.mode == MODE_SWEEP)
+        solvers_sweep(&field, options.seed);
+    else if (options.lapack)
+        solvers_run(&field, argv + optind, argc - optind);
+    else if (options.mode == MODE_SWEEP)
         sweep_run(&field, options.seed, options.count);
     else if (optind < argc)
         table_run(&field, argv + optind, argc - optind);

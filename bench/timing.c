@@ -97,15 +97,23 @@ static void *cpu_library(void)
     return dlopen(separator ? separator + 1 : preload, RTLD_LAZY | RTLD_NOLOAD);
 }
 
-static int64_t lifted_calls(void)
+const void *job_function(const struct job *job, const char *name)
+{
+    return dlsym(job->bypass ? cpu_library() : RTLD_DEFAULT, name);
+}
+
+int64_t job_lifted_calls(void)
 {
     int64_t (*count)(void) = dlsym(RTLD_DEFAULT, "blaslift_lifted_calls");
     return count ? count() : 0;
 }
 
-static int by_value(const void *first, const void *second)
+double job_median(double *seconds, int calls)
 {
-    return (*(const double *)first > *(const double *)second) - (*(const double *)first < *(const double *)second);
+    /* A CPU library's threads take tens of milliseconds to spread over the cores. */
+    int warm_up = calls > 1 ? (int)larger(calls / 3, 1) : 0;
+    qsort(seconds + warm_up, calls - warm_up, sizeof seconds[0], by_value);
+    return seconds[warm_up + (calls - warm_up - 1) / 2];
 }
 
 /* Too few repeats for the values of an in-place routine to leave the normal range. */
@@ -122,8 +130,7 @@ struct timing job_time(const struct job *job)
 {
     struct timing timing = {0};
     const struct interface *interface = &interfaces[job->interface];
-    const void *function =
-        dlsym(job->bypass ? cpu_library() : RTLD_DEFAULT, interface_symbol(interface, &job->request).text);
+    const void *function = job_function(job, interface_symbol(interface, &job->request).text);
     if (!function)
         return timing;
 
@@ -143,7 +150,7 @@ struct timing job_time(const struct job *job)
 
     double seconds[MOST_CALLS + 1];
     int calls = 0;
-    int64_t lifted = lifted_calls();
+    int64_t lifted = job_lifted_calls();
     for (int64_t began = clock_now(); calls <= MOST_CALLS;) {
         static uint64_t seed;
         problem_reseed(&problem, ++seed);
@@ -175,11 +182,8 @@ struct timing job_time(const struct job *job)
             (took > 10 * job->budget_seconds && took > 0.3 && (calls > 1 || !job->uses_gpu)))
             break;
     }
-    timing.lifted = 2 * (lifted_calls() - lifted) > calls;
-    /* A CPU library's threads take tens of milliseconds to spread over the cores. */
-    int warm_up = calls > 1 ? (int)larger(calls / 3, 1) : 0;
-    qsort(seconds + warm_up, calls - warm_up, sizeof seconds[0], by_value);
-    timing.seconds = seconds[warm_up + (calls - warm_up - 1) / 2];
+    timing.lifted = 2 * (job_lifted_calls() - lifted) > calls;
+    timing.seconds = job_median(seconds, calls);
     for (int i = 0; i < OPERANDS; i++)
         free(problem.operands[i].data);
 

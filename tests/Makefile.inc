@@ -57,6 +57,7 @@ EXTRA_DIST += tests/sim/run tests/cuda_declarations.cpp tests/fixtures tests/fuz
 if HAVE_CHECK
 check_PROGRAMS = tests/unit/unit
 tests_unit_unit_SOURCES = \
+	tests/unit/copying.c \
 	tests/unit/cuda.c tests/unit/cuda.h \
 	tests/unit/faults.c \
 	tests/unit/lifting.c \
@@ -70,6 +71,7 @@ tests_unit_unit_SOURCES = \
 	tests/unit/scarcity.c \
 	tests/unit/settings.c \
 	tests/unit/sharing.c \
+	tests/unit/solvers.c tests/unit/solvers.h \
 	tests/unit/special_values.c \
 	tests/unit/stress.c \
 	tests/unit/strides.c \

@@ -7,9 +7,10 @@
 #include "fallback/objects.h"
 #include "offload/copying.h"
 #include "offload/route.h"
+#include "offload/startup.h"
 #include "report/report.h"
 
-/* Not inlined, so that the BLAS calls do not pay for its stack. */
+/* These two are not inlined, so that other calls do not pay for their stack. */
 __attribute__((noinline)) static const void *dispatch_lapack(const struct frame *frame, const struct binding *binding)
 {
     if (!binding->watched && !route_is_open())
@@ -24,6 +25,16 @@ __attribute__((noinline)) static const void *dispatch_lapack(const struct frame 
     }
     route_lapack(&call, &binding->cpu);
     return NULL;
+}
+
+__attribute__((noinline)) static bool has_copied(const struct frame *frame, const struct binding *binding)
+{
+    struct call call;
+    frame_decode(frame, binding->routine, binding->convention, &call);
+    enum reason reason = copying_run(&call, &binding->cpu);
+    if (reason != REASON_COUNT && binding->watched)
+        report_untimed(binding->routine, reason);
+    return reason != REASON_COUNT;
 }
 
 /* Called by blaslift_enter, with a binding or else with the entry that has none for this caller. Returns the function
@@ -44,19 +55,16 @@ const void *dispatch(struct frame *frame, const struct binding *binding, const s
     const struct routine *routine = binding->routine;
     if (routine_is_lapack(routine))
         return dispatch_lapack(frame, binding);
-    bool may_be_shared = routine->operation == OP_COPY && route_is_open();
+    if (routine->operation == OP_COPY && gpu_state() == GPU_READY && !binding->unseen && has_copied(frame, binding))
+        return NULL;
     bool inspected = routine_is_normalised(routine) && !binding->unseen;
     if (!inspected && binding->watched)
         report_untimed(routine, REASON_NOT_LIFTABLE);
-    if (!inspected && !may_be_shared && binding->direct)
+    if (!inspected && binding->direct)
         return binding->direct;
 
     struct call call;
     void *result_address = frame_decode(frame, routine, binding->convention, &call);
-    if (may_be_shared && copying_run(&call, &binding->cpu))
-        return NULL;
-    if (may_be_shared && binding->direct)
-        return binding->direct;
     if (inspected) {
         if (binding->liftable && !call.error &&
             (binding->watched || (call_volume(&call) >= binding->small_volume && route_is_open()))) {

@@ -132,12 +132,13 @@ static void note_shared(int64_t nanoseconds)
     ledger.alone_nanoseconds = 0;
 }
 
-bool copying_run(const struct call *call, const struct cpu_routine *cpu)
+enum reason copying_run(const struct call *call, const struct cpu_routine *cpu)
 {
-    if (!is_worth_sharing(call) || gpu_state() != GPU_READY || workers_count() < 2 || !gpu_try_borrow_threads())
-        return false;
+    if (!is_worth_sharing(call) || workers_count() < 2 || !gpu_try_borrow_threads())
+        return REASON_COUNT;
     int64_t began = clock_now();
-    if (should_share(call)) {
+    bool shares = should_share(call);
+    if (shares) {
         struct shield shield;
         shield_raise(&shield);
         copy_in_shares(call);
@@ -149,5 +150,5 @@ bool copying_run(const struct call *call, const struct cpu_routine *cpu)
         note_alone(clock_now() - began);
     }
     gpu_give_back_threads();
-    return true;
+    return shares ? REASON_SHARED : REASON_NOT_LIFTABLE;
 }

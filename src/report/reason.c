@@ -8,6 +8,7 @@ const struct reason_text reason_texts[REASON_COUNT] = {
     [REASON_SMALL] = {"small", "too small to gain from a GPU"},
     [REASON_CPU_FASTER] = {"cpu_faster", "faster on the CPU"},
     [REASON_NOT_LIFTABLE] = {"not_liftable", "this routine always runs on the CPU"},
+    [REASON_SHARED] = {"shared", "a strided copy, shared among the copy threads"},
     [REASON_NO_PRODUCT] = {"no_product", "alpha or a size is zero"},
     [REASON_UNSUPPORTED] = {"unsupported", "the GPU's library cannot do this job"},
     [REASON_UNUSUAL] = {"unusual", "nearly singular, not finite, or extremely scaled"},

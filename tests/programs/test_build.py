@@ -5,7 +5,7 @@ import re
 import subprocess
 
 import pytest
-from conftest import BUILD, DROP_IN, LIBRARY, NETLIB, TOP, need
+from conftest import BUILD, DROP_IN, LIBRARY, NETLIB, RSCRIPT, TOP, WHEEL_PYTHON, need
 
 
 def output_of(*command):
@@ -76,6 +76,16 @@ def test_the_built_in_blas_is_right_with_fewer_instructions(run, case, without):
     unit_tests = need(BUILD / "tests/unit/unit", "Check")
     output = run(unit_tests, preload=False, without=without, CK_RUN_CASE=case).stdout
     assert re.search(r"Checks: [1-9]\d*, Failures: 0, Errors: 0", output)
+
+
+def test_the_lapack_and_package_benchmarks_run_without_a_gpu(run):
+    cases = ("dgels:60x20x1", "zheevr:30:VIU")
+    table = run(BUILD / "bench/bench", "--lapack", "--seconds", "0.01", *cases, preload=False).stdout
+    assert all(case in table for case in cases)
+    need(RSCRIPT[0], "R")
+    command = (need(WHEEL_PYTHON, "NumPy"), TOP / "bench/packages.py", "--blaslift", LIBRARY, "--scale", "0.02")
+    table = run(*command, "eig", "scipy lstsq", "R", preload=False).stdout
+    assert all(word in table for word in ("eig ", "scipy lstsq ", "R lm.fit ", "Geometric mean"))
 
 
 def test_the_sweep_and_the_whole_programs_run_without_a_gpu(run):

@@ -1,5 +1,6 @@
 """LAPACK from NumPy, SciPy, R, Octave and C: lifted and right, and whole where it is not lifted."""
 
+import os
 import re
 import shutil
 
@@ -131,6 +132,18 @@ while not ctypes.CDLL(None).blaslift_lifted_calls():
     result = run(need(WHEEL_PYTHON, "NumPy"), "-c", code, gpu=True, report=True, OPENBLAS_NUM_THREADS=1)
     assert result.routine("dgesdd")["reasons"] == {"small": 1}
     assert result.routine("dgeqrf")["reasons"]["gpu_faster"] == 1
+
+
+def test_numpys_transposing_copies_are_shared_and_exact(run):
+    if len(os.sched_getaffinity(0)) < 2:
+        pytest.skip("It needs two cores")
+    code = (
+        "import numpy; numpy.ones((9, 9)) @ numpy.ones((9, 9)); a = numpy.random.default_rng(1).random((2100, 600))\n"
+    )
+    code += "r = numpy.linalg.qr(a, 'r'); print(numpy.allclose(r.T @ r, a.T @ a))"
+    result = run(need(WHEEL_PYTHON, "NumPy"), "-c", code, report=True, **ALWAYS)
+    assert result.stdout == "True\n"
+    assert result.routine("dcopy")["reasons"]["shared"] > 0
 
 
 def test_the_drop_in_lifts_lapack_and_has_the_rest_of_it(run):

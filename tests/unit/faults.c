@@ -4,8 +4,10 @@
 #include "support/numbers.h"
 #include "unit/cuda.h"
 #include "unit/product.h"
+#include "unit/solvers.h"
 #include "unit/trial.h"
 
+#include <err.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -20,6 +22,19 @@ struct fault {
     enum sim_failure failure;
 };
 
+/* A level-3 request, or else a LAPACK one with its known answer. */
+struct subject {
+    const char *name;
+    struct request request;
+    const struct known_answer *answer;
+};
+
+static bool run_subject(const struct subject *subject, uint64_t seed)
+{
+    return subject->answer ? known_answer_repeat(subject->answer)
+                           : trial_run(&subject->request, INTERFACE_FORTRAN, seed);
+}
+
 static void assert_nothing_leaked(struct sim_counts before, struct fault fault, bool gpu_remains)
 {
     simulator()->arm_failure(0, fault.failure);
@@ -32,15 +47,16 @@ static void assert_nothing_leaked(struct sim_counts before, struct fault fault, 
         return;
     ck_assert_int_le(after.allocations, gpu_remains);
     ck_assert_int_eq(after.pinned_bytes, before.pinned_bytes);
-    ck_assert_int_eq(after.handles, before.handles);
+    /* The solver's handle is made by its first call. */
+    ck_assert_int_le(after.handles, before.handles + gpu_remains);
 }
 
-static int fail_in_a_call(const struct request *request, struct fault fault)
+static int fail_in_a_call(const struct subject *subject, struct fault fault)
 {
     ck_assert(product_run(1));
     struct sim_counts before = simulator()->counts();
     simulator()->arm_failure(fault.call, fault.failure);
-    bool lifted = trial_run(request, INTERFACE_FORTRAN, fault.call);
+    bool lifted = run_subject(subject, fault.call);
     if (simulator()->counts().failure_pending)
         return PAST_THE_END;
     assert_nothing_leaked(before, fault, true);
@@ -48,10 +64,10 @@ static int fail_in_a_call(const struct request *request, struct fault fault)
     return lifted ? STILL_LIFTED : FINISHED_ON_CPU;
 }
 
-static int fail_in_the_start(const struct request *request, struct fault fault)
+static int fail_in_the_start(const struct subject *subject, struct fault fault)
 {
     simulator()->arm_failure(fault.call, fault.failure);
-    bool lifted = trial_run(request, INTERFACE_FORTRAN, fault.call);
+    bool lifted = run_subject(subject, fault.call);
     if (simulator()->counts().failure_pending)
         return PAST_THE_END;
     if (!product_run(5))
@@ -60,44 +76,61 @@ static int fail_in_the_start(const struct request *request, struct fault fault)
 }
 
 /* In a process of its own, since a sticky error is for good. */
-static int run_child(int (*scenario)(const struct request *, struct fault), const struct request *request,
+static int run_child(int (*scenario)(const struct subject *, struct fault), const struct subject *subject,
                      struct fault fault)
 {
     int report = memfd_create("report", 0);
-    char text[2048];
+    char text[8192];
     snprintf(text, sizeof text, "/proc/self/fd/%d", report);
     setenv("BLASLIFT_REPORT", text, 1);
     pid_t child = fork();
     if (child == 0)
-        exit(scenario(request, fault));
+        exit(scenario(subject, fault));
     int result = status_of(child);
     text[larger(pread(report, text, sizeof text - 1, 0), 0)] = '\0';
     close(report);
 
+    /* The CPU library's own calls may be lifted, so only the report can tell whether a LAPACK call was. */
+    char entry[64];
+    snprintf(entry, sizeof entry, "\"%s\", \"cpu_calls\": 0", subject->name);
+    if (subject->answer && result > PAST_THE_END)
+        result = strstr(text, entry) ? STILL_LIFTED : FINISHED_ON_CPU;
     bool has_reason = strstr(text, "gpu_fault") || strstr(text, "gpu_memory") || strstr(text, "no_gpu");
     bool has_cause = strstr(text, "simulated error") || strstr(text, ": status ");
     if (result < PAST_THE_END || (result == FINISHED_ON_CPU && !(has_reason && has_cause)))
-        ck_abort_msg("%s ended with %d when vendor call %ld failed in way %d; its report: %s",
-                     request_describe(request).text, result, fault.call, fault.failure, text);
+        errx(1, "%s ended with %d when vendor call %ld failed in way %d; its report: %s", subject->name, result,
+             fault.call, fault.failure, text);
     return result;
 }
 
-static void sweep(int (*scenario)(const struct request *, struct fault), const struct request *request)
+static int sweep_one_way(int (*scenario)(const struct subject *, struct fault), const struct subject *subject,
+                         enum sim_failure failure)
+{
+    int stride = (int)test_setting("UNIT_FAULT_STRIDE", 1);
+    int finished_on_cpu = 0;
+    for (int64_t call = 1 + failure * stride / 3, result = 0; result != PAST_THE_END; call += stride) {
+        result = run_child(scenario, subject, (struct fault){call, failure});
+        finished_on_cpu += result == FINISHED_ON_CPU;
+    }
+    ck_assert_int_ge(finished_on_cpu, 20 / stride);
+    return 0;
+}
+
+static void sweep(int (*scenario)(const struct subject *, struct fault), const struct subject *subject)
 {
     /* Loaded here once, and not in each child. */
     cuda_function("cublasCreate_v2");
-    simulator();
+    ((void (*)(void))cuda_function("sim_load_netlib"))();
     /* Clearing the rings' huge pages would take most of each child's time. */
     prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
-    int stride = (int)test_setting("UNIT_FAULT_STRIDE", 1);
-    for (int failure = SIM_FAIL_ONCE; failure <= SIM_FAIL_LATE; failure++) {
-        int finished_on_cpu = 0;
-        for (int64_t call = 1 + failure * stride / 3, result = 0; result != PAST_THE_END; call += stride) {
-            result = run_child(scenario, request, (struct fault){call, failure});
-            finished_on_cpu += result == FINISHED_ON_CPU;
-        }
-        ck_assert_int_ge(finished_on_cpu, 20 / stride);
-    }
+    pid_t sweepers[SIM_FAIL_LATE + 1];
+    for (int failure = 0; failure < COUNT_OF(sweepers); failure++)
+        if ((sweepers[failure] = fork()) == 0)
+            _exit(sweep_one_way(scenario, subject, failure));
+    int failures = 0;
+    for (int failure = 0; failure < COUNT_OF(sweepers); failure++)
+        failures += status_of(sweepers[failure]) != 0;
+    ck_assert_int_eq(failures, 0);
 }
 
 /* The four types share out the sides and triangles, and staging by threads and pinning in place. */
@@ -116,8 +149,15 @@ static struct request request_in_tiles(const struct routine *routine)
 
 START_TEST(a_call_is_right_whichever_vendor_call_fails)
 {
-    struct request request = request_in_tiles(&routines[_i]);
-    sweep(fail_in_a_call, &request);
+    const struct routine *routine = &routines[_i];
+    if (!routine_is_lapack(routine)) {
+        sweep(fail_in_a_call, &(struct subject){routine->name, request_in_tiles(routine), NULL});
+        return;
+    }
+    setenv("BLASLIFT_THREADS", "1", 1);
+    struct known_answer answer;
+    known_answer_find(&answer, known_answer_request(routine, 4, routine->type));
+    sweep(fail_in_a_call, &(struct subject){routine->name, .answer = &answer});
 }
 END_TEST
 
@@ -126,15 +166,14 @@ START_TEST(an_output_that_is_not_read_is_right_whichever_vendor_call_fails)
 {
     struct request request = request_in_tiles(&routines[ROUTINE_dgemm]);
     request.beta = 0;
-    sweep(fail_in_a_call, &request);
+    sweep(fail_in_a_call, &(struct subject){"dgemm", request, NULL});
 }
 END_TEST
 
 START_TEST(a_call_is_right_whichever_vendor_call_of_the_start_fails)
 {
     setenv("BLASLIFT_THREADS", "1", 1);
-    struct request request = request_plain("dgemm", 3, 4, 5);
-    sweep(fail_in_the_start, &request);
+    sweep(fail_in_the_start, &(struct subject){"dgemm", request_plain("dgemm", 3, 4, 5), NULL});
 }
 END_TEST
 

@@ -72,6 +72,8 @@ void add_profile_tests(Suite *suite);
 void add_operand_tests(Suite *suite);
 void add_process_tests(Suite *suite);
 void add_sharing_tests(Suite *suite);
+void add_solver_tests(Suite *suite);
+void add_copying_tests(Suite *suite);
 void add_stress_tests(Suite *suite);
 void add_fault_tests(Suite *suite);
 void add_scarcity_tests(Suite *suite);

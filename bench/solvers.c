@@ -1,0 +1,146 @@
+/* LAPACK through its symbols, beside the CPU library. */
+
+#include "field.h"
+
+#include "support/clock.h"
+
+#include <dlfcn.h>
+#include <err.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { MOST_CALLS = 400 };
+
+/* Of a single call timed with its inputs just rewritten, in seconds. */
+#define TIMING_NOISE 1e-7
+
+struct timing job_solve(const struct job *job)
+{
+    struct timing timing = {0};
+    const void *function = job_function(job, routine_symbol(&routines[job->solver.routine], SPELLING_FORTRAN).text);
+    if (!function)
+        return timing;
+    struct solver_problem problem;
+    solver_begin(&problem, &job->solver, function);
+    double seconds[MOST_CALLS];
+    int calls = 0;
+    int lifted = 0;
+    for (double spent = 0; calls < MOST_CALLS;) {
+        solver_refill(&problem);
+        int64_t lifted_before = job_lifted_calls();
+        int64_t before = clock_now();
+        timing.error += 2 * (solver_call(&problem) != 0);
+        double took = seconds[calls++] = (double)(clock_now() - before) / SECOND;
+        lifted += job_lifted_calls() > lifted_before;
+        spent += took;
+        if ((calls > 3 && spent > job->budget_seconds) ||
+            (took > 10 * job->budget_seconds && took > 0.2 && (calls > 1 || !job->uses_gpu)))
+            break;
+    }
+    timing.lifted = 2 * lifted > calls;
+    timing.seconds = job_median(seconds, calls);
+    solver_sample(&problem, timing.samples);
+    solver_end(&problem);
+    return timing;
+}
+
+static struct job parse(const char *text)
+{
+    char *copy = format("%s", text);
+    char *rest = copy;
+    struct job job = {.kind = JOB_SOLVE, .solver.routine = solver_named(strsep(&rest, ":"))};
+    char *sizes = strsep(&rest, ":");
+    int64_t numbers[3] = {0};
+    int count = 0;
+    for (char *end = ""; sizes && count < COUNT_OF(numbers) && !*end; count++) {
+        numbers[count] = strtoll(strsep(&sizes, "x"), &end, 10);
+        numbers[count] *= !*end;
+    }
+    job.solver.m = numbers[0];
+    job.solver.n = numbers[count > 1];
+    job.solver.nrhs = numbers[count > 2 ? 2 : count > 1];
+    if (job.solver.routine < 0 || sizes || smaller(smaller(job.solver.m, job.solver.n), job.solver.nrhs) < 1 ||
+        snprintf(job.solver.flags, sizeof job.solver.flags, "%s", rest ? rest : "") >= (int)sizeof job.solver.flags)
+        errx(2, "\"%s\" is not a case such as dgetrf:4096, dpotrf:4096:U or dgels:9000x500x1", text);
+    free(copy);
+    return job;
+}
+
+static bool is_slower(struct timing own, struct timing cpu)
+{
+    return own.seconds > 1.05 * cpu.seconds + TIMING_NOISE;
+}
+
+/* A case that looks slower is measured again, and at last against the library called directly in blaslift's process,
+ * since two processes can differ by half on a small threaded call. Returns whether it is slower. */
+static bool compare(struct field *field, struct job job, const char *name, bool only_if_notable)
+{
+    job.budget_seconds = field->options.budget_seconds;
+    struct timing own = contender_run(&field->blaslift, job);
+    struct timing cpu = field->options.skip_openblas ? (struct timing){0} : contender_run(&field->openblas, job);
+    if (cpu.seconds > 0 && solver_difference(&job.solver, cpu.samples, own.samples) > 1)
+        errx(1, "blaslift is wrong on %s", name);
+    for (int round = 1; round < 4 && cpu.seconds > 0 && is_slower(own, cpu); round++) {
+        job.budget_seconds *= 2;
+        job.bypass = false;
+        own = contender_run(&field->blaslift, job);
+        job.bypass = !own.lifted;
+        cpu = contender_run(job.bypass ? &field->blaslift : &field->openblas, job);
+    }
+    bool slower = cpu.seconds > 0 && is_slower(own, cpu);
+    if (only_if_notable && !slower)
+        return false;
+    printf("%-32s", name);
+    print_milliseconds(own);
+    printf(" %3s", own.lifted ? "GPU" : "CPU");
+    print_milliseconds(cpu);
+    print_cell(cpu.seconds / own.seconds, 2);
+    printf("%s\n", slower ? " SLOWER" : "");
+    return slower;
+}
+
+static void print_heading(struct field *field)
+{
+    /* Enough work to have the solver library loaded. */
+    struct job warm_up = parse("dgesdd:1500");
+    for (int tries = 0; field->has_gpu && tries < 3 && !contender_run(&field->blaslift, warm_up).lifted;)
+        tries++;
+    printf("%-32s %9s %3s %9s %9s\n", "ms per call", "blaslift", "on", "OpenBLAS", "speed-up");
+}
+
+void solvers_run(struct field *field, char *const *cases, int count)
+{
+    static char *const usual[] = {"dgetrf:8192", "dpotrf:8192:L", "dpotrf:8192:U",
+                                  "dgeqrf:8192", "dsyevd:4096",   "dgesdd:4096"};
+    int total = count ? count : COUNT_OF(usual);
+    cases = count ? cases : usual;
+    for (int i = 0; i < total; i++)
+        parse(cases[i]);
+    print_heading(field);
+    for (int i = 0; i < total; i++)
+        compare(field, parse(cases[i]), cases[i], false);
+    if (!field->options.skip_openblas)
+        printf("Every result agreed with OpenBLAS's.\n");
+}
+
+/* Orders from 16 up, a random step apart. Each routine stops where it takes long enough for the GPU to be far ahead. */
+void solvers_sweep(struct field *field, uint64_t seed)
+{
+    print_heading(field);
+    int cases = 0;
+    int slower = 0;
+    for (int routine = BLAS_ROUTINE_COUNT; routine < ROUTINE_COUNT; routine++) {
+        enum operation operation = routines[routine].operation;
+        int64_t largest = operation >= OP_GEEV ? 300 : operation >= OP_GELSD ? 500 : operation >= OP_GEQRF ? 900 : 1600;
+        for (int64_t order = 16; order <= largest && operation != OP_QRDC2;
+             order = order * random_between(&seed, 18, 32) / 10) {
+            char *name =
+                format("%s:%ldx%ldx%ld", routines[routine].name, order, order, random_next(&seed) % 2 ? 1 : order);
+            slower += compare(field, parse(name), name, true);
+            cases++;
+            free(name);
+        }
+    }
+    printf("%d calls, each agreeing with OpenBLAS; more than 5%% slower: %d\n", cases, slower);
+}

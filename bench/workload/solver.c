@@ -1,0 +1,225 @@
+#include "workload/solver.h"
+
+#include "workload/matrix.h"
+
+#include <err.h>
+#include <stdlib.h>
+#include <string.h>
+
+int solver_named(const char *name)
+{
+    for (int i = BLAS_ROUTINE_COUNT; i < ROUTINE_COUNT; i++)
+        if (strcmp(routines[i].name, name) == 0)
+            return i;
+    return -1;
+}
+
+static void *allocate(struct solver_problem *problem, enum parameter parameter, int64_t bytes)
+{
+    free(problem->bytes[parameter] ? problem->call.at[parameter] : NULL);
+    problem->bytes[parameter] = larger(bytes, 16);
+    problem->call.at[parameter] = calloc(problem->bytes[parameter], 1);
+    if (!problem->call.at[parameter])
+        errx(1, "too little memory for this case");
+    return problem->call.at[parameter];
+}
+
+static char usual_flag(enum operation operation, enum parameter flag)
+{
+    bool singular = operation == OP_GESVD || operation == OP_GESDD;
+    if (flag == P_JOB || flag == P_JOB_V || flag == P_JOB_U)
+        return (char)(singular ? 'S' : flag == P_JOB_U ? 'N' : 'V');
+    return (char)(flag == P_UPLO || flag == P_SIDE ? 'L' : flag == P_RANGE ? 'A' : flag == P_BALANCE ? 'B' : 'N');
+}
+
+/* A matrix that is taken for a triangle, for a definite one or for a factor gets a dominant diagonal. */
+static void generate(struct solver_problem *problem, enum parameter matrix)
+{
+    const struct lapack_call *call = &problem->call;
+    enum operation operation = lapack_operation(call);
+    enum type type = lapack_type(call);
+    struct block extent = lapack_extent(call, matrix);
+    bool dominant = matrix == P_B ? call->itype != 0 : operation >= OP_GETRS && operation <= OP_TRTRI;
+    bool reflects = matrix == P_A && (operation == OP_UNGQR || operation == OP_UNMQR);
+    double scale = dominant || reflects ? 0.3 / sqrt((double)extent.rows) : 1;
+    uint64_t random = matrix;
+    for (int64_t i = 0; i < problem->bytes[matrix] / type_size(type_real_part(type)); i++)
+        set_real(call->at[matrix], type, i, scale * ((double)(random_next(&random) >> 40) * 0x1p-23 - 1));
+    for (int64_t i = 0; i < smaller(extent.rows, extent.columns) && (dominant || operation <= OP_GETRF); i++)
+        if (dominant || matrix == P_A)
+            element_write(operand_at(lapack_operand(call, matrix), type,
+                                     dominant ? i : i ^ (i < smaller(extent.rows, extent.columns) / 2 * 2), i),
+                          "sdcz"[type], dominant ? 1.5 : 4 * sqrt((double)extent.rows));
+    problem->inputs[matrix - P_A] = malloc(problem->bytes[matrix]);
+    if (!problem->inputs[matrix - P_A])
+        errx(1, "too little memory for this case");
+    memcpy(problem->inputs[matrix - P_A], call->at[matrix], problem->bytes[matrix]);
+}
+
+static void set_scalars(struct solver_problem *problem, const struct solver_request *request)
+{
+    struct lapack_call *call = &problem->call;
+    const char *given = request->flags;
+    int32_t *integers = problem->integers;
+    integers[P_M] = (int32_t)request->m;
+    integers[P_N] = (int32_t)request->n;
+    integers[P_K] = (int32_t)smaller(request->m, request->n);
+    integers[P_NRHS] = (int32_t)request->nrhs;
+    integers[P_ITYPE] = 1;
+    for (const uint8_t *parameter = lapack_parameters(call->routine); *parameter; parameter++) {
+        if (parameter_is_flag(*parameter)) {
+            problem->flags[*parameter] = (char)(*given ? *given++ : usual_flag(lapack_operation(call), *parameter));
+            call->at[*parameter] = &problem->flags[*parameter];
+        } else if (*parameter < P_A) {
+            call->at[*parameter] = &integers[*parameter];
+        } else {
+            /* Enough for every vector, and for the workspaces that are not asked for by size. */
+            allocate(problem, *parameter, 64 * larger(request->m, request->n));
+        }
+    }
+    lapack_decode(call);
+}
+
+static void ask_for_space(struct solver_problem *problem)
+{
+    struct lapack_call *call = &problem->call;
+    int64_t size = type_size(lapack_type(call));
+    for (int space = P_LWORK; space <= P_LIWORK; space++)
+        problem->integers[space] = -1;
+    if (solver_call(problem) != 0)
+        errx(2, "%s does not take these sizes and flags", call->routine->name);
+    for (int space = 0; space < 3; space++) {
+        if (!call->at[P_WORK + space])
+            continue;
+        int64_t asked =
+            space == 2 ? lapack_integer(call, P_IWORK, 0) : (int64_t)(lapack_real(call, P_WORK + space) * 1.0001);
+        /* The complex gesdd's RWORK is not in its answer. */
+        if (space == 1 && lapack_operation(call) == OP_GESDD)
+            asked = 5 * (smaller(call->m, call->n) + 2) * larger(call->m, call->n);
+        problem->integers[P_LWORK + space] = (int32_t)asked;
+        allocate(problem, P_WORK + space, larger(asked * size, problem->bytes[P_WORK + space]));
+    }
+}
+
+void solver_begin(struct solver_problem *problem, const struct solver_request *request, const void *function)
+{
+    *problem = (struct solver_problem){.call.routine = &routines[request->routine], .function = function};
+    struct lapack_call *call = &problem->call;
+    set_scalars(problem, request);
+    enum type type = lapack_type(call);
+    for (int matrix = P_A; matrix <= P_V; matrix++) {
+        if (!call->at[matrix])
+            continue;
+        struct block extent = lapack_extent(call, matrix);
+        problem->integers[P_LDA + matrix - P_A] = (int32_t)(call->strides[matrix - P_A] = larger(extent.rows, 1));
+        allocate(problem, matrix, extent.rows * extent.columns * type_size(type));
+        if (matrix <= P_B)
+            generate(problem, matrix);
+    }
+    for (int64_t i = 0; i < smaller(call->m, call->n); i++) {
+        if (call->at[P_PIVOTS])
+            lapack_set_integer(call, P_PIVOTS, i, i + 1);
+        if (call->at[P_TAU])
+            set_real(call->at[P_TAU], type, i << type_is_complex(type), 1.9);
+    }
+    if (call->range) {
+        set_real(call->at[P_HIGHEST], type, 0, 1e9);
+        lapack_set_integer(call, P_FIRST, 0, 1);
+        lapack_set_integer(call, P_LAST, 0, divide_up(call->n, 4));
+    }
+    if (call->at[P_TOLERANCE] && !call->range)
+        set_real(call->at[P_TOLERANCE], type, 0, 1e-5);
+    if (call->at[P_LWORK])
+        ask_for_space(problem);
+}
+
+void solver_refill(const struct solver_problem *problem)
+{
+    for (int i = 0; i < COUNT_OF(problem->inputs); i++)
+        if (problem->inputs[i])
+            memcpy(problem->call.at[P_A + i], problem->inputs[i], problem->bytes[P_A + i]);
+}
+
+int solver_call(const struct solver_problem *problem)
+{
+    void *w[MOST_PARAMETERS + 4];
+    const uint8_t *parameter = lapack_parameters(problem->call.routine);
+    for (int i = 0; i < COUNT_OF(w); i++)
+        w[i] = *parameter ? problem->call.at[*parameter++] : (void *)1;
+    ((void (*)())problem->function)(w[0], w[1], w[2], w[3], w[4], w[5], w[6], w[7], w[8], w[9], w[10], w[11], w[12],
+                                    w[13], w[14], w[15], w[16], w[17], w[18], w[19], w[20], w[21], w[22], w[23], w[24],
+                                    w[25], w[26], w[27]);
+    return problem->call.at[P_INFO] ? (int)lapack_integer(&problem->call, P_INFO, 0) : 0;
+}
+
+/* Half of the samples. A general matrix's values come in any order. */
+static void sample_values(const struct lapack_call *call, double *samples)
+{
+    enum type type = lapack_type(call);
+    bool general = lapack_operation(call) >= OP_GEEV;
+    int64_t count = call->range ? lapack_integer(call, P_COUNT, 0) : smaller(call->m, call->n);
+    double *values = calloc(count + 1, sizeof *values);
+    for (int64_t i = 0; i < count; i++)
+        values[i] = real_at(call->at[P_W], type, i << (general && type_is_complex(type)));
+    qsort(values, count, sizeof *values, by_value);
+    for (int i = 0; i < SOLVER_SAMPLES / 2; i++)
+        samples[i] = values[i * count / (SOLVER_SAMPLES / 2)];
+    free(values);
+}
+
+/* The other half, or all: with every element of a small matrix counted in one of them. */
+static void sample_matrix(const struct lapack_call *call, enum parameter matrix, double *samples)
+{
+    struct block extent = lapack_extent(call, matrix);
+    if (lapack_operation(call) == OP_GELS || lapack_operation(call) == OP_GELSD)
+        extent.rows = matrix == P_B && call->trans != 'T' && call->trans != 'C' ? call->n : call->m;
+    if (call->range)
+        extent.columns = lapack_integer(call, P_COUNT, 0);
+    int64_t step = larger(extent.rows * extent.columns / 4096, 1) | 1;
+    for (int64_t i = 0; i < extent.rows * extent.columns; i += step)
+        samples[i / step % (SOLVER_SAMPLES / 2)] +=
+            magnitude_at(operand_at(lapack_operand(call, matrix), lapack_type(call), i % extent.rows, i / extent.rows),
+                         lapack_type(call), 0);
+}
+
+void solver_sample(const struct solver_problem *problem, double samples[SOLVER_SAMPLES])
+{
+    const struct lapack_call *call = &problem->call;
+    enum operation operation = lapack_operation(call);
+    memset(samples, 0, SOLVER_SAMPLES * sizeof *samples);
+    double *second_half = samples + SOLVER_SAMPLES / 2;
+    if (call->at[P_W])
+        sample_values(call, samples);
+    else
+        sample_matrix(call, P_A, samples);
+    if (call->at[P_B] && operation < OP_GESVD)
+        sample_matrix(call, P_B, second_half);
+    /* Close values leave the vectors of a large matrix unsettled. */
+    else if (operation >= OP_GESVD && operation < OP_GEEV && lapack_wants_vectors(call) && call->n <= 32)
+        sample_matrix(call, call->at[P_U] && call->job_u != 'O' ? P_U : P_A, second_half);
+}
+
+double solver_difference(const struct solver_request *request, const double *first, const double *second)
+{
+    double worst = 0;
+    for (int half = 0; half < SOLVER_SAMPLES; half += SOLVER_SAMPLES / 2) {
+        double largest = 1e-300;
+        double difference = 0;
+        for (int i = half; i < half + SOLVER_SAMPLES / 2; i++) {
+            largest = fmax(largest, fabs(first[i]));
+            difference += fabs(first[i] - second[i]) / SOLVER_SAMPLES;
+        }
+        double share = difference / (largest * 100 * (double)(larger(request->m, request->n) + 30) *
+                                     type_precision(routines[request->routine].type));
+        worst = isnan(share) ? INFINITY : fmax(worst, share);
+    }
+    return worst;
+}
+
+void solver_end(struct solver_problem *problem)
+{
+    for (int parameter = P_A; parameter < PARAMETER_COUNT; parameter++)
+        free(problem->call.at[parameter]);
+    free(problem->inputs[0]);
+    free(problem->inputs[1]);
+}

@@ -1,0 +1,44 @@
+/* A LAPACK call with generated, well-conditioned operands. It follows blaslift's own table of parameters, which
+ * Netlib's testers check. */
+#pragma once
+
+#include "call/lapack.h"
+
+/* Holds no pointer, so that it can be sent to another process. */
+struct solver_request {
+    int routine;
+    int64_t m, n, nrhs; /* A square routine ignores m. */
+    char flags[8];      /* In the routine's order; those left out are lower, left, untransposed and with vectors. */
+};
+
+/* Points into itself, so it must not be moved. Its integers have 32 bits. */
+struct solver_problem {
+    struct lapack_call call;
+    const void *function;
+    int32_t integers[P_A];
+    char flags[P_M];
+    int64_t bytes[PARAMETER_COUNT];
+    char *inputs[2];
+};
+
+/* -1 for an unknown name. */
+int solver_named(const char *name);
+
+/* Asks the function for its workspace. Exits without memory. */
+void solver_begin(struct solver_problem *problem, const struct solver_request *request, const void *function);
+
+/* Puts the inputs back. */
+void solver_refill(const struct solver_problem *problem);
+
+/* Returns INFO. */
+int solver_call(const struct solver_problem *problem);
+
+/* The results that any correct library agrees on to rounding: the values, the solution or the factor. Writes up to that
+ * many numbers, spread evenly, with their signs dropped where those are arbitrary. */
+enum { SOLVER_SAMPLES = 48 };
+void solver_sample(const struct solver_problem *problem, double samples[SOLVER_SAMPLES]);
+
+/* The largest difference between two samples, as a share of what rounding may cause: above 1 is wrong. */
+double solver_difference(const struct solver_request *request, const double *first, const double *second);
+
+void solver_end(struct solver_problem *problem);

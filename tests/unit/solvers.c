@@ -1,0 +1,164 @@
+/* Every LAPACK routine through its symbol. tests/programs holds them to LAPACK's own bounds. */
+
+#include "unit/solvers.h"
+
+#include "blaslift.h"
+#include "unit/product.h"
+#include "unit/trial.h"
+
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+struct solver_request known_answer_request(const struct routine *routine, int64_t order, int variant)
+{
+    enum operation operation = routine->operation;
+    bool may_be_wide = operation != OP_UNGQR && operation != OP_QRDC2;
+    struct solver_request request = {(int)(routine - routines), order + 2, order, 2, ""};
+    if (variant % 2)
+        request.m = may_be_wide ? order - 1 : order;
+    char *letter = request.flags;
+    bool singular = operation == OP_GESVD || operation == OP_GESDD;
+    for (const uint8_t *flag = lapack_parameters(routine); *flag; flag++) {
+        const char *choices[P_M] = {[P_UPLO] = "ULLU",
+                                    [P_TRANS] = type_is_complex(routine->type) ? "NNCC" : "NNTT",
+                                    [P_DIAG] = "NUNU",
+                                    [P_SIDE] = "LRRL",
+                                    [P_RANGE] = "AIVA",
+                                    [P_JOB] = singular ? "SAON" : "VVVN",
+                                    [P_JOB_U] = singular ? "SAON" : "NNNN",
+                                    [P_JOB_V] = singular ? "OANN" : "VVNV",
+                                    [P_BALANCE] = "BNSP",
+                                    [P_SENSE] = "NNNN"};
+        if (parameter_is_flag(*flag))
+            *letter++ = choices[*flag][variant % 4];
+    }
+    return request;
+}
+
+static void solve(const struct solver_request *request, double *samples)
+{
+    struct solver_problem problem;
+    solver_begin(&problem, request,
+                 dlsym(RTLD_DEFAULT, routine_symbol(&routines[request->routine], SPELLING_FORTRAN).text));
+    if (solver_call(&problem) != 0)
+        _exit(1);
+    solver_sample(&problem, samples);
+    solver_end(&problem);
+}
+
+/* Netlib's, which starts no threads. Only R has dqrdc2. */
+static bool load_cpu_library(const struct routine *routine)
+{
+    setenv("OPENBLAS_NUM_THREADS", "1", 1);
+    if (routine->operation == OP_QRDC2)
+        return dlopen("libR.so", RTLD_LAZY | RTLD_GLOBAL);
+    return !is_simulated() || (dlopen(NETLIB_BLAS, RTLD_LAZY) && dlopen(NETLIB_LAPACK, RTLD_LAZY | RTLD_GLOBAL));
+}
+
+void known_answer_find(struct known_answer *answer, struct solver_request request)
+{
+    if (!load_cpu_library(&routines[request.routine])) {
+        printf("Skipped %s: the library that has it is not installed.\n", routines[request.routine].name);
+        exit(0);
+    }
+    double *shared = mmap(NULL, sizeof answer->samples, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    pid_t child = fork();
+    if (child == 0) {
+        setenv("BLASLIFT_OFFLOAD", "never", 1);
+        solve(&request, shared);
+        _exit(0);
+    }
+    ck_assert_int_eq(status_of(child), 0);
+    answer->request = request;
+    memcpy(answer->samples, shared, sizeof answer->samples);
+    munmap(shared, sizeof answer->samples);
+}
+
+bool known_answer_repeat(const struct known_answer *answer)
+{
+    double samples[SOLVER_SAMPLES];
+    int64_t lifted = blaslift_lifted_calls();
+    solve(&answer->request, samples);
+    double difference = solver_difference(&answer->request, answer->samples, samples);
+    if (difference > 1) {
+        fprintf(stderr, "%s %s is off by %g times the bound\n", routines[answer->request.routine].name,
+                answer->request.flags, difference);
+        _exit(1);
+    }
+    return blaslift_lifted_calls() == lifted + 1;
+}
+
+enum { VARIANTS = 4, LAPACK_COUNT = ROUTINE_COUNT - BLAS_ROUTINE_COUNT, THREADS = 4 };
+
+static struct known_answer answers[LAPACK_COUNT * VARIANTS];
+static int answer_count;
+
+static void find_answers(int64_t order, int variants)
+{
+    for (int routine = BLAS_ROUTINE_COUNT; routine < ROUTINE_COUNT; routine++)
+        for (int variant = 0; variant < variants && routine != ROUTINE_dqrdc2; variant++)
+            known_answer_find(&answers[answer_count++],
+                              known_answer_request(&routines[routine], order, variant + routine));
+}
+
+START_TEST(every_routine_is_lifted_and_agrees_with_the_cpu)
+{
+    find_answers(_i == 0 ? 9 : is_simulated() ? 24 : 150, _i == 0 ? VARIANTS : 1);
+    for (int i = 0; i < answer_count; i++)
+        ck_assert_msg(known_answer_repeat(&answers[i]), "%s %s was not lifted",
+                      routines[answers[i].request.routine].name, answers[i].request.flags);
+}
+END_TEST
+
+START_TEST(rs_qr_is_lifted_and_agrees_with_the_cpu)
+{
+    struct known_answer answer;
+    known_answer_find(&answer, known_answer_request(&routines[ROUTINE_dqrdc2], 20, _i));
+    ck_assert(known_answer_repeat(&answer));
+}
+END_TEST
+
+START_TEST(a_problem_larger_than_the_gpus_memory_is_solved_on_the_cpu)
+{
+    setenv("BLASLIFT_GPU_MEMORY", "4K", 1);
+    struct known_answer answer;
+    known_answer_find(&answer, known_answer_request(&routines[ROUTINE_dsyev], 30, 0));
+    known_answer_repeat(&answer);
+    if (is_simulated())
+        ck_assert_int_le(simulator()->counts().most_device_bytes, 4 * KIB);
+}
+END_TEST
+
+static void *repeat_all(void *unused)
+{
+    for (int i = 0; i < answer_count; i++)
+        known_answer_repeat(&answers[i]);
+    return unused;
+}
+
+START_TEST(threads_share_the_solver)
+{
+    find_answers(7, 1);
+    pthread_t threads[THREADS];
+    for (int i = 0; i < THREADS; i++)
+        ck_assert_int_eq(pthread_create(&threads[i], NULL, repeat_all, NULL), 0);
+    for (int i = 0; i < THREADS; i++)
+        pthread_join(threads[i], NULL);
+    ck_assert_int_eq(blaslift_lifted_calls(), (int64_t)THREADS * answer_count);
+}
+END_TEST
+
+void add_solver_tests(Suite *suite)
+{
+    TCase *tests = add_case(suite, "solvers");
+    tcase_set_tags(tests, "races");
+    tcase_add_checked_fixture(tests, lift_everything, NULL);
+    tcase_add_loop_test(tests, every_routine_is_lifted_and_agrees_with_the_cpu, 0, 2);
+    tcase_add_loop_test(tests, rs_qr_is_lifted_and_agrees_with_the_cpu, 0, 2);
+    tcase_add_test(tests, a_problem_larger_than_the_gpus_memory_is_solved_on_the_cpu);
+    tcase_add_test(tests, threads_share_the_solver);
+}

@@ -1,0 +1,19 @@
+/* LAPACK calls whose answers are known from the CPU library. */
+#pragma once
+
+#include "workload/solver.h"
+
+struct known_answer {
+    struct solver_request request;
+    double samples[SOLVER_SAMPLES];
+};
+
+/* A call of about this order. The variant's two lowest bits choose between shapes, triangles, sides and jobs. */
+struct solver_request known_answer_request(const struct routine *routine, int64_t order, int variant);
+
+/* Asks the CPU library, in a child process that lifts nothing. Call it before this process makes any call. */
+void known_answer_find(struct known_answer *answer, struct solver_request request);
+
+/* Makes the call, and ends the process with status 1 unless the answer is the same. Returns whether exactly one
+ * call was lifted meanwhile. */
+bool known_answer_repeat(const struct known_answer *answer);
