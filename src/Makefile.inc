@@ -71,6 +71,7 @@ libcore_la_SOURCES = \
 	src/support/clock.h \
 	src/support/cores.c src/support/cores.h \
 	src/support/forks.c src/support/forks.h \
+	src/support/mappings.c src/support/mappings.h \
 	src/support/message.c src/support/message.h \
 	src/support/numbers.h \
 	src/support/settings.c src/support/settings.h \

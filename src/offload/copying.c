@@ -1,5 +1,6 @@
 #include "offload/copying.h"
 
+#include "offload/faulting.h"
 #include "offload/startup.h"
 #include "offload/workers.h"
 #include "support/clock.h"
@@ -7,148 +8,139 @@
 
 #include <string.h>
 
-enum { LEAST_LENGTH = 1536, LEAST_STRIDE_BYTES = 2048, MOST_SHARES = 16, LEAST_SHARE = 192, LOOKAHEAD = 16 };
+enum { LEAST_LENGTH = 1536, LEAST_STRIDE_BYTES = 2048, LOOKAHEAD = 16 };
 
-/* Each thread takes the same share in call after call, so that its pages and lines are still in its own caches. */
 struct copy {
-    struct batch batch;
-    const struct call *call;
-    int shares;
-    struct {
-        _Alignas(128) atomic_bool taken;
-    } claims[MOST_SHARES];
+    const char *from;
+    char *to;
+    int64_t length, from_step, to_step, size;
 };
 
-UNFOLDED void copy_elements(const struct call *call, int64_t first, int64_t end, int64_t size)
+UNFOLDED void copy_elements(struct copy copy, int64_t first, int64_t end, int64_t size)
 {
-    int64_t from_step = call->x.stride * size;
-    int64_t to_step = call->y.stride * size;
-    const char *from = call->x.data + first * from_step;
-    char *to = call->y.data + first * to_step;
-    for (int64_t i = first; i < end; i++, from += from_step, to += to_step) {
+    const char *from = copy.from + first * copy.from_step;
+    char *to = copy.to + first * copy.to_step;
+    for (int64_t i = first; i < end; i++, from += copy.from_step, to += copy.to_step) {
         if (i + LOOKAHEAD < end) {
-            __builtin_prefetch(from + LOOKAHEAD * from_step, 0, 2);
-            __builtin_prefetch(to + LOOKAHEAD * to_step, 1, 2);
+            __builtin_prefetch(from + LOOKAHEAD * copy.from_step, 0, 2);
+            __builtin_prefetch(to + LOOKAHEAD * copy.to_step, 1, 2);
         }
         memcpy(to, from, size);
     }
 }
 
-/* A thread that finds its own share taken works from the far end, where the others are least likely to start. */
-static void copy_a_share(const struct batch *batch, int part)
+/* A thread has the same share in call after call, so its pages and lines are still in its own caches. */
+static void copy_share(const void *context, int share, int shares)
 {
-    (void)part;
-    struct copy *copy = (struct copy *)batch;
-    int share = workers_self() % copy->shares;
-    for (int other = copy->shares - 1; atomic_exchange(&copy->claims[share].taken, true);)
-        share = other--;
-    const struct call *call = copy->call;
-    int64_t first = call->n * share / copy->shares;
-    int64_t end = call->n * (share + 1) / copy->shares;
-    int64_t size = type_size(call_type(call));
-    if (size == 4)
-        copy_elements(call, first, end, 4);
-    else if (size == 8)
-        copy_elements(call, first, end, 8);
+    struct copy copy = *(const struct copy *)context;
+    int64_t first = copy.length * share / shares;
+    int64_t end = copy.length * (share + 1) / shares;
+    if (copy.size == 4)
+        copy_elements(copy, first, end, 4);
+    else if (copy.size == 8)
+        copy_elements(copy, first, end, 8);
     else
-        copy_elements(call, first, end, 16);
+        copy_elements(copy, first, end, 16);
 }
 
-static void copy_in_shares(const struct call *call)
+static bool is_worth_sharing(struct copy copy)
 {
-    static struct copy copy = {.batch.run = copy_a_share};
-    copy.call = call;
-    copy.shares = (int)smaller(smaller(workers_count(), MOST_SHARES), call->n / LEAST_SHARE);
-    for (int i = 0; i < copy.shares; i++)
-        atomic_store_explicit(&copy.claims[i].taken, false, memory_order_relaxed);
-    copy.batch.parts = copy.shares - 1;
-    workers_submit(&copy.batch);
-    copy_a_share(&copy.batch, 0);
-    workers_finish(&copy.batch);
-}
-
-static bool is_worth_sharing(const struct call *call)
-{
-    int64_t size = type_size(call_type(call));
-    if (call->n < LEAST_LENGTH || smaller(call->x.stride, call->y.stride) < 1 ||
-        larger(call->x.stride, call->y.stride) < LEAST_STRIDE_BYTES / size)
+    if (copy.length < LEAST_LENGTH || larger(copy.from_step, copy.to_step) < LEAST_STRIDE_BYTES)
         return false;
     /* Where the two overlap, the order of the elements matters. */
-    const char *x_end = call->x.data + ((call->n - 1) * call->x.stride + 1) * size;
-    const char *y_end = call->y.data + ((call->n - 1) * call->y.stride + 1) * size;
-    return x_end <= call->y.data || y_end <= call->x.data;
+    return copy.from + (copy.length - 1) * copy.from_step + copy.size <= copy.to ||
+           copy.to + (copy.length - 1) * copy.to_step + copy.size <= copy.from;
 }
 
 /* Beside a CPU library's spinning threads, sharing can be three times slower. So it runs on credit: what it has saved
- * over the library's last timed calls. In debt, it stands back for a spell that doubles each time. */
-enum { SHORTEST_SPELL = 16, LONGEST_SPELL = 4096, CALLS_BETWEEN_TIMINGS = 1024 };
-#define FIRST_CREDIT (400 * MICROSECOND)
-#define MOST_CREDIT (10 * MILLISECOND)
+ * over the library's own timed calls. In debt, it stands back for a spell twenty times as long. One call in several
+ * reads new cache lines, so a timing takes in a whole round of them. */
+enum { TIMED_CALLS = 16, LONGEST_SPELL = 4096 };
+#define FIRST_CREDIT (500 * MICROSECOND)
+#define MOST_CREDIT (20 * MILLISECOND)
 
+/* The calls of one transposition, each a step of one element along the strided side from the last. */
 static struct {
-    int64_t length, x_stride, y_stride;
-    int64_t alone_nanoseconds, credit;
-    int calls_alone, calls_shared, spell;
-} ledger;
+    struct copy last;
+    char *first_target, *prepared_end;
+    int64_t calls_alone, timed_nanoseconds, credit;
+} series;
 
-static bool should_share(const struct call *call)
+static bool continues_series(struct copy copy)
 {
-    if (call->n != ledger.length || call->x.stride != ledger.x_stride || call->y.stride != ledger.y_stride) {
-        ledger.length = call->n;
-        ledger.x_stride = call->x.stride;
-        ledger.y_stride = call->y.stride;
-        ledger.credit = 0;
-        ledger.calls_shared = CALLS_BETWEEN_TIMINGS;
-        ledger.spell = SHORTEST_SPELL;
-    }
-    if (ledger.calls_shared == CALLS_BETWEEN_TIMINGS) {
-        ledger.calls_shared = 0;
-        ledger.calls_alone = SHORTEST_SPELL;
-        ledger.alone_nanoseconds = 0;
-    }
-    return ledger.calls_alone == 0;
-}
-
-/* One call in several reads new cache lines, so a timing takes in a whole round of them. */
-static void note_alone(int64_t nanoseconds)
-{
-    if (--ledger.calls_alone < SHORTEST_SPELL / 2)
-        ledger.alone_nanoseconds += nanoseconds / (SHORTEST_SPELL / 2);
-    ledger.credit = larger(ledger.credit, FIRST_CREDIT);
+    bool continues = copy.length == series.last.length &&
+                     (copy.from == series.last.from + copy.size || copy.to == series.last.to + copy.size);
+    series.last = copy;
+    if (continues)
+        return true;
+    series.first_target = copy.to;
+    series.prepared_end = copy.to + HUGE_PAGE;
+    series.calls_alone = TIMED_CALLS;
+    series.timed_nanoseconds = 0;
+    series.credit = FIRST_CREDIT;
+    return false;
 }
 
 static void note_shared(int64_t nanoseconds)
 {
-    ledger.calls_shared++;
-    ledger.credit = smaller(ledger.credit + ledger.alone_nanoseconds - nanoseconds, MOST_CREDIT);
-    if (ledger.credit == MOST_CREDIT)
-        ledger.spell = SHORTEST_SPELL;
-    if (ledger.credit >= 0)
+    int64_t alone = larger(series.timed_nanoseconds / TIMED_CALLS, 1);
+    series.credit = smaller(series.credit + alone - nanoseconds, MOST_CREDIT);
+    if (series.credit >= 0)
         return;
-    /* Long enough, too, for the debt to be a fortieth of it. */
-    int64_t repaying = 40 * (FIRST_CREDIT - ledger.credit) / larger(ledger.alone_nanoseconds, 1);
-    ledger.spell = (int)clamp(larger(2 * (int64_t)ledger.spell, repaying), SHORTEST_SPELL, LONGEST_SPELL);
-    ledger.calls_alone = ledger.spell;
-    ledger.alone_nanoseconds = 0;
+    series.calls_alone = clamp(20 * (FIRST_CREDIT - series.credit) / alone, TIMED_CALLS, LONGEST_SPELL);
+    series.timed_nanoseconds = 0;
+    series.credit = FIRST_CREDIT;
+}
+
+/* NumPy gathers into a buffer fresh from malloc, whose small pages take longer to fault in and free than the copying
+ * does. It is prepared ahead of the series, by no more than eight times what the series has filled. */
+static void prepare_target(struct copy copy)
+{
+    int64_t filled = copy.to - series.first_target;
+    if (copy.to_step != copy.size || copy.to < series.prepared_end)
+        return;
+    int64_t source_bytes = copy.length * copy.from_step;
+    int64_t ahead = smaller(8 * filled, source_bytes - filled);
+    struct shield shield;
+    shield_raise(&shield);
+    bool prepared = ahead > 0 && faulting_prepare_buffer(copy.to, ahead, 8 * source_bytes);
+    shield_lower(&shield);
+    series.prepared_end = prepared ? copy.to + ahead : (char *)UINTPTR_MAX;
+}
+
+static enum reason run_in_series(struct copy copy, const struct call *call, const struct cpu_routine *cpu)
+{
+    if (!continues_series(copy)) {
+        /* The first call that scatters into a fresh array faults all of it in. */
+        if (copy.to_step < LEAST_STRIDE_BYTES || !faulting_is_untouched(copy.to + copy.length / 2 * copy.to_step))
+            return REASON_COUNT;
+        workers_spread(copy_share, &copy, true);
+        return REASON_SHARED;
+    }
+    prepare_target(copy);
+    int64_t began = clock_now();
+    if (series.calls_alone == 0) {
+        workers_spread(copy_share, &copy, false);
+        note_shared(clock_now() - began);
+        return REASON_SHARED;
+    }
+    if (--series.calls_alone >= TIMED_CALLS)
+        return REASON_COUNT;
+    /* ?copy calls no error handler and nothing that is lifted, so the lock may be held. */
+    cpu_run(cpu, call);
+    series.timed_nanoseconds += clock_now() - began;
+    return REASON_NOT_LIFTABLE;
 }
 
 enum reason copying_run(const struct call *call, const struct cpu_routine *cpu)
 {
-    if (!is_worth_sharing(call) || workers_count() < 2 || !gpu_try_borrow_threads())
+    int64_t size = type_size(call_type(call));
+    if (larger(call->x.stride, call->y.stride) > INT32_MAX || smaller(call->x.stride, call->y.stride) < 1)
         return REASON_COUNT;
-    int64_t began = clock_now();
-    bool shares = should_share(call);
-    if (shares) {
-        struct shield shield;
-        shield_raise(&shield);
-        copy_in_shares(call);
-        shield_lower(&shield);
-        note_shared(clock_now() - began);
-    } else {
-        /* ?copy calls no error handler and nothing in blaslift, so the lock may be held. */
-        cpu_run(cpu, call);
-        note_alone(clock_now() - began);
-    }
+    struct copy copy = {call->x.data, call->y.data, call->n, call->x.stride * size, call->y.stride * size, size};
+    if (!is_worth_sharing(copy) || workers_count() < 2 || !gpu_try_borrow_threads())
+        return REASON_COUNT;
+    enum reason reason = run_in_series(copy, call, cpu);
     gpu_give_back_threads();
-    return shares ? REASON_SHARED : REASON_NOT_LIFTABLE;
+    return reason;
 }

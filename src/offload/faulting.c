@@ -1,5 +1,8 @@
 #include "offload/faulting.h"
 
+#include "support/mappings.h"
+
+#include <errno.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -55,6 +58,15 @@ static void populate_part(const struct batch *batch, int part)
     }
 }
 
+bool faulting_is_untouched(const void *address)
+{
+    int saved_errno = errno;
+    unsigned char resident = 1;
+    mincore(page_of((intptr_t)address), 1, &resident);
+    errno = saved_errno;
+    return !(resident & 1);
+}
+
 void faulting_begin(struct faulting *faulting, const struct area *output, enum type type)
 {
     *faulting = (struct faulting){.batch.run = populate_part, .output = output, .type = type};
@@ -62,9 +74,7 @@ void faulting_begin(struct faulting *faulting, const struct area *output, enum t
     if (end_of(faulting) - address_of(faulting, 0, 0) < HUGE_PAGE || 8 * rows < 7 * output->host.stride)
         return;
     /* The diagonal belongs to every output. */
-    unsigned char resident = 1;
-    if (mincore(page_of(address_of(faulting, rows / 2, output->extent.columns / 2)), 1, &resident) == 0 &&
-        !(resident & 1))
+    if (faulting_is_untouched((void *)address_of(faulting, rows / 2, output->extent.columns / 2)))
         faulting->pages = (end_of(faulting) - 1) / HUGE_PAGE - address_of(faulting, 0, 0) / HUGE_PAGE + 1;
 }
 
@@ -75,5 +85,22 @@ bool faulting_advance(struct faulting *faulting)
     faulting->batch.parts = (int)smaller(faulting->pages - faulting->submitted, MOST_FAULTING_PARTS);
     faulting->submitted += faulting->batch.parts;
     workers_submit(&faulting->batch);
+    return true;
+}
+
+bool faulting_prepare_buffer(char *start, int64_t bytes, int64_t largest_mapping)
+{
+    struct mapping mapping;
+    if (!faulting_is_untouched(start + smaller(bytes / 2, 2 * HUGE_PAGE)) || !mapping_at(start, &mapping) ||
+        !mapping.is_private_anonymous || mapping.end - mapping.start > largest_mapping)
+        return false;
+    /* Advice on a part would split the mapping, after which the program's mremap would fail. */
+    madvise(mapping.start, mapping.end - mapping.start, MADV_HUGEPAGE);
+    int64_t count = smaller(bytes, mapping.end - start) / type_size(TYPE_F32);
+    struct area buffer = {.host = {start, count}, .extent = {0, 0, count, 1}};
+    struct faulting faulting;
+    faulting_begin(&faulting, &buffer, TYPE_F32);
+    while (faulting_advance(&faulting))
+        workers_finish(&faulting.batch);
     return true;
 }

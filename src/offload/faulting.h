@@ -20,3 +20,9 @@ void faulting_begin(struct faulting *faulting, const struct area *output, enum t
 
 /* Submits more once the last batch is done. Returns whether it did. */
 bool faulting_advance(struct faulting *faulting);
+
+bool faulting_is_untouched(const void *address);
+
+/* If the address starts an untouched stretch of a private anonymous mapping no larger than the limit, asks for huge
+ * pages on all of that mapping, faults up to so many bytes in, and returns true. Needs a shield. */
+bool faulting_prepare_buffer(char *start, int64_t bytes, int64_t largest_mapping);

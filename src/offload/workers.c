@@ -31,7 +31,24 @@ static struct {
     atomic_int started;
 } pool;
 
-static _Thread_local int own_number;
+static struct {
+    _Alignas(128) _Atomic uint64_t round;
+    void (*run)(const void *context, int share, int shares);
+    const void *context;
+    struct {
+        _Alignas(128) _Atomic uint64_t stage; /* Twice the round once it is taken, and one more once it is done. */
+    } shares[MOST_THREADS];
+} spread;
+
+static bool run_share(int share, uint64_t round)
+{
+    uint64_t stage = spread.shares[share].stage;
+    if (stage >= 2 * round || !atomic_compare_exchange_strong(&spread.shares[share].stage, &stage, 2 * round))
+        return false;
+    spread.run(spread.context, share, workers_count());
+    atomic_store_explicit(&spread.shares[share].stage, 2 * round + 1, memory_order_release);
+    return true;
+}
 
 static bool has_tasks(void)
 {
@@ -53,15 +70,21 @@ static bool run_one(void)
     return false;
 }
 
-/* Each woken thread wakes more, which spreads the system calls that the submitter has no time for. */
-static void wake(int threads)
+static void wake_sleepers(int threads)
 {
-    for (int sleepers = pool.sleepers; threads > 0 && sleepers > 0 && has_tasks(); sleepers = pool.sleepers) {
+    for (int sleepers = pool.sleepers; threads > 0 && sleepers > 0; sleepers = pool.sleepers) {
         if (atomic_compare_exchange_weak(&pool.sleepers, &sleepers, sleepers - 1)) {
             sem_post(&pool.alarm);
             threads--;
         }
     }
+}
+
+/* Each woken thread wakes more, which spreads the system calls that the submitter has no time for. */
+static void wake(int threads)
+{
+    for (; threads > 0 && has_tasks(); threads--)
+        wake_sleepers(1);
 }
 
 /* Linux often wakes a thread on the waker's core while others stand idle, and takes milliseconds to correct that. A
@@ -98,7 +121,7 @@ static void spin(void)
 
 static void *work(void *number)
 {
-    int self = own_number = (int)(intptr_t)number;
+    int self = (int)(intptr_t)number;
     for (;;) {
         pool.cores[self] = -1;
         pool.sleepers++;
@@ -109,7 +132,7 @@ static void *work(void *number)
         for (int64_t last_task = clock_now();
              clock_now() - last_task < (pool.in_a_call ? PATIENCE_IN_A_CALL : PATIENCE_BETWEEN_CALLS);) {
             keep_apart(self);
-            if (run_one())
+            if (run_share(self, spread.round) || run_one())
                 last_task = clock_now();
             else
                 spin();
@@ -135,11 +158,16 @@ void workers_expect_more(bool expected)
     pool.in_a_call = expected;
 }
 
-void workers_submit(struct batch *batch)
+static void note_submitters_core(void)
 {
     int core = sched_getcpu();
     if (pool.cores[0] != core)
         pool.cores[0] = core;
+}
+
+void workers_submit(struct batch *batch)
+{
+    note_submitters_core();
     uint64_t ticket = pool.submitted;
     atomic_store_explicit(&batch->unfinished, batch->parts, memory_order_relaxed);
     for (int part = 0; part < batch->parts; part++, ticket++) {
@@ -173,7 +201,16 @@ void workers_finish(const struct batch *batch)
             workers_idle(clock_now() - began);
 }
 
-int workers_self(void)
+void workers_spread(void (*run)(const void *context, int share, int shares), const void *context, bool is_long)
 {
-    return own_number;
+    note_submitters_core();
+    spread.run = run;
+    spread.context = context;
+    uint64_t round = ++spread.round;
+    wake_sleepers(is_long ? MOST_THREADS : 1);
+    for (int share = 0; share < workers_count(); share++)
+        run_share(share == 0 ? 0 : workers_count() - share, round);
+    for (int share = 1; share < workers_count(); share++)
+        while (atomic_load_explicit(&spread.shares[share].stage, memory_order_acquire) != 2 * round + 1)
+            spin();
 }

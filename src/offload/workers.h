@@ -40,5 +40,7 @@ void workers_finish(const struct batch *batch);
 /* Polls or sleeps, by how long the wait has lasted. */
 void workers_idle(int64_t nanoseconds_waited);
 
-/* From 1 on a copy thread, and 0 on any other. */
-int workers_self(void);
+/* For work of microseconds, where the queue would cost more than it saves: runs one share on each thread, the same
+ * share every time, and returns when all are done. This thread takes over the share of any that is not there at once.
+ * For long work, all are woken first. */
+void workers_spread(void (*run)(const void *context, int share, int shares), const void *context, bool is_long);

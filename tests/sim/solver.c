@@ -94,6 +94,20 @@ static void decompose_general(const struct sim_problem *p, const struct work *wo
                v, &p->n, v, &p->v.stride, work->space, &work->length, work->info);
 }
 
+/* Real solvers have been seen to leave values that differ only by rounding out of order. */
+static void disorder_a_cluster(const struct sim_problem *p)
+{
+    float *values = reach_vector(p, sizeof *values, p->n);
+    for (int i = 1; i < p->n && real_size(p->type) == sizeof *values; i++) {
+        float value = values[i];
+        if (value > values[i - 1] && value - values[i - 1] < 3e-7F * value) {
+            values[i] = values[i - 1];
+            values[i - 1] = value;
+            return;
+        }
+    }
+}
+
 static void compute(const struct sim_problem *p, const struct work *work)
 {
     size_t size = sim_size_of(p->type);
@@ -125,6 +139,7 @@ static void compute(const struct sim_problem *p, const struct work *work)
     case SIM_SYEVD:
         NETLIB(p->type, "syev", &p->job, &p->uplo, &p->n, work->a, lda, reach_vector(p, real_size(p->type), p->n),
                work->space, &work->length, is_complex ? work->reals : work->info, is_complex ? work->info : NULL);
+        disorder_a_cluster(p);
         break;
     case SIM_GESVD:
     case SIM_GESVDP:

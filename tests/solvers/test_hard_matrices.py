@@ -239,3 +239,23 @@ def test_general_eigenproblems(dtype, kind):
     if kind == "unbalanced":
         exact = numpy.linalg.eigvals(plain.astype("D"))
         assert abs(w[:, None] - exact).min(axis=0).max() < 100 * ORDER * eps(dtype)
+
+
+def test_geevx_returns_its_balancing_and_the_schur_form(dtype):
+    plain = gaussian(ORDER, ORDER, dtype)
+    scales = 2.0 ** (numpy.arange(ORDER) % 9)
+    a = numpy.asfortranarray((plain * scales / scales[:, None]).astype(dtype))
+    balanced, first, last, expected_scales, _ = lapack("gebal", dtype)(a, scale=1, permute=1)
+
+    values, vectors, work = numpy.zeros((2, ORDER), dtype), numpy.zeros_like(a), numpy.zeros(200 * ORDER, dtype)
+    reals, integers = numpy.zeros((4, ORDER), dtype.lower()), numpy.array([ORDER, len(work), 0, 0, -1], "i")
+    order, length, found_first, found_last, info = integers[:, None]
+    arguments = [order, a, order, *values[: 1 + dtype.islower()], vectors, order, vectors, order]
+    arguments += [found_first, found_last, *reals, work, length, numpy.zeros(4 * ORDER), info]
+    geevx = getattr(ctypes.CDLL(None), f"{lapack('gebal', dtype).typecode}geevx_")
+    lifted(geevx, b"B", b"N", b"V", b"N", *(ctypes.c_void_p(array.ctypes.data) for array in arguments))
+
+    assert (found_first, found_last, info) == (first + 1, last + 1, 0) and (reals[0] == expected_scales).all()
+    assert reals[1, 0] == pytest.approx(norm(balanced, 1), rel=1e-5)
+    assert (a.diagonal() == values[0]).all() and not numpy.tril(a, -2).any()
+    assert norm(a) == pytest.approx(norm(balanced), rel=1e-4)

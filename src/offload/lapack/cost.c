@@ -31,10 +31,10 @@ static const struct {
     [LU] = {0, 2.3e-6, 3.3},
     [CHOLESKY] = {0, 0.4e-6, 1.3},
     [QR] = {0.15, 4e-6, 3.5},
-    [REFLECT] = {0.04, 2e-6, 2.5},
+    [REFLECT] = {0.04, 1e-6, 2},
     [SPECTRUM] = {0.5, 9e-6, 40},
     [EIGENVECTORS] = {0.08, 1.5e-6, 8},
-    [SINGULAR_VALUES] = {0.8, 60e-6, 60},
+    [SINGULAR_VALUES] = {0.8, 30e-6, 53},
     [SINGULAR_VECTORS] = {0.6, 30e-6, 20},
     [SCHUR] = {0.6, 250e-6, 15},
 };

@@ -8,10 +8,14 @@
 /* The vendor's routines that count their workspace in 32 bits have been seen to wrap it. */
 #define MOST_NARROW_ELEMENTS (INT64_C(1) << 30)
 
+/* With the rings, this stays within 256 MiB. */
+#define MOST_PINNED_SPACE (120 * MIB)
+
 /* One vendor routine's needs. */
 struct space {
     size_t device_bytes, host_bytes;
     void *device, *host;
+    bool pinned;
     int64_t mark;
     struct resident info;
 };
@@ -29,8 +33,14 @@ static bool provide(struct workbench *bench, struct space *space, int status, co
         return false;
     space->info = resident_zeros(bench, TYPE_F32, 1, 1);
     space->device = workbench_allocate(bench, (int64_t)space->device_bytes);
-    if (workbench_is_live(bench) && !(space->host = malloc(space->host_bytes + 1)))
+    if (workbench_is_live(bench) && !(space->host = allocate_on_host(space->host_bytes)))
         workbench_stop(bench, REASON_HOST_MEMORY);
+    /* geev works on the host too, and is slowed by memory that is not pinned. */
+    if (space->host && space->host_bytes >= HUGE_PAGE && space->host_bytes <= MOST_PINNED_SPACE) {
+        space->pinned = bench->gpu->table->call.pin(space->host, space->host_bytes, 0) == 0;
+        if (!space->pinned)
+            bench->gpu->table->call.take_error();
+    }
     return workbench_is_live(bench);
 }
 
@@ -41,6 +51,8 @@ static int conclude(struct workbench *bench, struct space *space)
     /* Work that was queued before an error may still be using the host's space. */
     if (space->host && !workbench_is_live(bench))
         gpu_drain(bench->gpu);
+    if (space->pinned)
+        GPU_UNDO(bench->gpu, bench->gpu->table->call.unpin(space->host));
     free(space->host);
     bench->used_bytes = space->mark;
     return info;
@@ -145,11 +157,41 @@ static int job_for(const struct workbench *bench, bool vectors)
     return vectors ? bench->gpu->table->value.with_vectors : bench->gpu->table->value.without_vectors;
 }
 
+static int by_value(const void *first, const void *second)
+{
+    return (*(const double *)first > *(const double *)second) - (*(const double *)first < *(const double *)second);
+}
+
+/* cuSOLVER leaves values that differ only by rounding out of order. Their vectors serve for either. The direction is 1
+ * for rising and -1 for falling. */
+static void put_in_order(struct workbench *bench, struct resident values, double direction)
+{
+    double *sorted = workbench_fetch_values(bench, values);
+    bool in_order = true;
+    double largest = 0;
+    for (int64_t i = 0; i < values.rows; i++) {
+        sorted[i] *= direction;
+        in_order &= i == 0 || sorted[i - 1] <= sorted[i];
+        largest = fmax(largest, fabs(sorted[i]));
+        workbench_expect(bench, isfinite(sorted[i]));
+    }
+    if (in_order || !workbench_is_live(bench))
+        return;
+    qsort(sorted, values.rows, sizeof *sorted, by_value);
+    for (int64_t i = 0; i < values.rows; i++) {
+        double moved = fabs(direction * sorted[i] - real_at(bench->fetched, values.type, i));
+        workbench_expect(bench, moved <= (double)values.rows * type_precision(values.type) * largest);
+        set_real(bench->fetched, values.type, i, direction * sorted[i]);
+    }
+    workbench_upload(bench, values, (struct operand){bench->fetched, values.rows}, WHOLE);
+}
+
 struct resident decompose_hermitian(struct workbench *bench, struct resident a, char uplo, bool vectors)
 {
     struct resident values = resident_zeros(bench, type_real_part(a.type), a.rows, 1);
     RUN(syevd, job_for(bench, vectors), device_triangle(bench->gpu->table, uplo), a.rows, MATRIX(a), VECTOR(values),
         KIND(a))
+    put_in_order(bench, values, 1);
     return values;
 }
 
@@ -174,7 +216,10 @@ bool decompose_by_polar(struct workbench *bench, struct resident a, struct svd s
     double perturbation = 0;
     if (provide(bench, &space, CALL(gesvdp_sizes)(ARGUMENTS, SIZES(space)), "gesvdp"))
         workbench_check(bench, CALL(gesvdp)(ARGUMENTS, SPACES(space), &perturbation), "gesvdp");
-    return conclude(bench, &space) == 0 && perturbation == 0 && workbench_is_live(bench);
+    if (conclude(bench, &space) != 0 || perturbation != 0)
+        return false;
+    put_in_order(bench, svd.values, -1);
+    return workbench_is_live(bench);
 }
 
 void decompose_by_bidiagonal(struct workbench *bench, struct resident a, struct svd svd)
@@ -183,6 +228,7 @@ void decompose_by_bidiagonal(struct workbench *bench, struct resident a, struct 
     struct resident u = svd.u.data ? svd.u : (struct resident){.stride = a.stride, .type = a.type};
     struct resident adjoint = svd.u.data ? resident_zeros(bench, a.type, a.rows, a.rows) : u;
     RUN(gesvd, job, job, a.rows, a.columns, MATRIX(a), VECTOR(svd.values), MATRIX(u), MATRIX(adjoint), KIND(a))
+    put_in_order(bench, svd.values, -1);
     if (svd.u.data)
         adjoint_into(bench, svd.v, adjoint);
 }

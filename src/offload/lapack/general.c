@@ -46,7 +46,7 @@ enum reason balanced_prepare(struct balanced *balanced, const struct lapack_call
         return REASON_UNSUPPORTED;
     enum type type = lapack_type(call);
     int64_t order = call->n;
-    balanced->matrix = reallocarray(NULL, order, order * type_size(type));
+    balanced->matrix = allocate_on_host(order * order * type_size(type));
     balanced->scales = calloc(order, sizeof(double));
     if (!balanced->matrix || !balanced->scales)
         return REASON_HOST_MEMORY;
@@ -85,12 +85,18 @@ static void expect_pairs(struct workbench *bench, const double *real, const doub
     }
 }
 
+static bool returns_schur_form(const struct lapack_call *call)
+{
+    return call->balance && call->job_v == 'V';
+}
+
 void drive_general(struct workbench *bench, void *balanced)
 {
     const struct lapack_call *call = bench->call;
     int64_t order = call->n;
     struct resident a = resident_zeros(bench, lapack_type(call), order, order);
-    workbench_upload(bench, a, (struct operand){((const struct balanced *)balanced)->matrix, order}, WHOLE);
+    struct operand on_host = {((const struct balanced *)balanced)->matrix, order};
+    workbench_upload(bench, a, on_host, WHOLE);
     workbench_expect_ordinary(bench, a);
     struct resident vectors = call->job_v == 'V' ? resident_zeros(bench, a.type, order, order) : (struct resident){0};
     struct resident values = decompose_general(bench, a, vectors);
@@ -103,6 +109,12 @@ void drive_general(struct workbench *bench, void *balanced)
     }
     if (vectors.data)
         workbench_deliver(bench, P_V, vectors, WHOLE);
+    if (!returns_schur_form(call))
+        return;
+    /* cuSOLVER leaves it in the matrix, but does not promise to. */
+    const void *diagonal = workbench_fetch(bench, resident_diagonal(a));
+    workbench_expect(bench, memcmp(diagonal, call->at[P_W], order * type_size(a.type)) == 0);
+    workbench_download(bench, on_host, a, WHOLE);
 }
 
 /* One vector, whose imaginary parts lie this many reals after the real ones; 0 for a real vector. Gives it unit length
@@ -110,24 +122,28 @@ void drive_general(struct workbench *bench, void *balanced)
 static void normalise(char *vector, enum type type, int64_t length, int64_t imaginary)
 {
     int64_t step = 1 + type_is_complex(type);
+    double scale = 0;
+    for (int64_t i = 0; i < length * step; i += step) {
+        double size = fabs(real_at(vector, type, i)) + fabs(real_at(vector, type, i + imaginary));
+        scale = size > scale ? size : scale;
+    }
+    /* A power of two, so that no square overflows and nothing is rounded. */
+    double unit = ldexp(1, -(int)clamp(ilogb(scale), -1000, 1000));
     double largest = 0;
     int64_t peak = 0;
-    double scale = 0;
-    for (int64_t i = 0; i < length * step; i += step)
-        scale = fmax(scale, fmax(fabs(real_at(vector, type, i)), fabs(real_at(vector, type, i + imaginary))));
     double sum = 0;
     for (int64_t i = 0; i < length * step; i += step) {
-        double x = real_at(vector, type, i) / scale;
-        double y = imaginary ? real_at(vector, type, i + imaginary) / scale : 0;
+        double x = real_at(vector, type, i) * unit;
+        double y = imaginary ? real_at(vector, type, i + imaginary) * unit : 0;
         sum += x * x + y * y;
         if (x * x + y * y > largest) {
             largest = x * x + y * y;
             peak = i;
         }
     }
-    double shrink = 1 / (scale * sqrt(sum));
-    double cosine = imaginary ? real_at(vector, type, peak) / (scale * sqrt(largest)) * shrink : shrink;
-    double sine = imaginary ? real_at(vector, type, peak + imaginary) / (scale * sqrt(largest)) * shrink : 0;
+    double shrink = unit / sqrt(sum);
+    double cosine = imaginary ? real_at(vector, type, peak) * unit / sqrt(largest) * shrink : shrink;
+    double sine = imaginary ? real_at(vector, type, peak + imaginary) * unit / sqrt(largest) * shrink : 0;
     for (int64_t i = 0; i < length * step; i += step) {
         double x = real_at(vector, type, i);
         double y = real_at(vector, type, i + imaginary);
@@ -135,6 +151,14 @@ static void normalise(char *vector, enum type type, int64_t length, int64_t imag
         if (imaginary)
             set_real(vector, type, i + imaginary, i == peak ? 0 : y * cosine - x * sine);
     }
+}
+
+static bool changed_nothing(const struct balanced *balanced, const struct lapack_call *call)
+{
+    bool same = balanced->first == 1 && balanced->last == call->n;
+    for (int64_t i = 0; i < call->n; i++)
+        same &= real_at(balanced->scales, lapack_type(call), i) == 1;
+    return same;
 }
 
 void balanced_conclude(const struct balanced *balanced, const struct lapack_call *call)
@@ -146,14 +170,19 @@ void balanced_conclude(const struct balanced *balanced, const struct lapack_call
         memcpy(call->at[P_SCALES], balanced->scales, call->n * type_size(type_real_part(type)));
         set_real(call->at[P_NORM], type, 0, balanced->norm);
     }
+    int64_t column_bytes = call->n * type_size(type);
+    for (int64_t column = 0; column < call->n && returns_schur_form(call); column++)
+        memcpy(operand_at(lapack_operand(call, P_A), type, 0, column), balanced->matrix + column * column_bytes,
+               column_bytes);
     if (call->job_v != 'V')
         return;
     struct operand vectors = lapack_operand(call, P_V);
-    lapack_invoke(balanced->unbalance,
-                  (void *[]){&(char){balancing_job(call)}, "R", call->at[P_N], &(int64_t){balanced->first},
-                             &(int64_t){balanced->last}, balanced->scales, call->at[P_N], vectors.data, call->at[P_LDV],
-                             &(int64_t){0}, NULL},
-                  2);
+    if (!changed_nothing(balanced, call))
+        lapack_invoke(balanced->unbalance,
+                      (void *[]){&(char){balancing_job(call)}, "R", call->at[P_N], &(int64_t){balanced->first},
+                                 &(int64_t){balanced->last}, balanced->scales, call->at[P_N], vectors.data,
+                                 call->at[P_LDV], &(int64_t){0}, NULL},
+                      2);
     for (int64_t column = 0; column < call->n; column++) {
         bool is_pair = call->at[P_WI] && real_at(call->at[P_WI], type, column) != 0;
         normalise(operand_at(vectors, type, 0, column), type, call->n,

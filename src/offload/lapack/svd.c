@@ -11,8 +11,9 @@ struct tall_svd {
     struct svd square;
 };
 
-/* The fast way is trusted only where it checks out, and where no value is small enough to decide a rank. */
-static void decompose_square(struct workbench *bench, struct resident a, struct svd svd)
+/* The fast way is trusted only where it checks out, and where no value is small enough to decide a rank. Even with
+ * vectors, it takes half as long as the other does without. */
+static void decompose_square(struct workbench *bench, struct resident a, struct svd svd, bool vectors)
 {
     int64_t mark = bench->used_bytes;
     bool trusted = decompose_by_polar(bench, copy_of(bench, a), svd);
@@ -23,7 +24,7 @@ static void decompose_square(struct workbench *bench, struct resident a, struct 
     trusted &= is_unitary(bench, svd.u);
     trusted &= is_unitary(bench, svd.v);
     if (!trusted)
-        decompose_by_bidiagonal(bench, a, svd);
+        decompose_by_bidiagonal(bench, a, vectors ? svd : (struct svd){.values = svd.values});
 }
 
 static struct tall_svd decompose(struct workbench *bench, struct resident a, bool vectors)
@@ -36,13 +37,9 @@ static struct tall_svd decompose(struct workbench *bench, struct resident a, boo
         a = filled_with_zeros(bench, triangular(a, 'U', 'N'));
     }
     result.square.values = resident_zeros(bench, type_real_part(a.type), a.rows, 1);
-    if (!vectors) {
-        decompose_by_bidiagonal(bench, a, result.square);
-        return result;
-    }
     result.square.u = resident_zeros(bench, a.type, a.rows, a.rows);
     result.square.v = resident_zeros(bench, a.type, a.rows, a.rows);
-    decompose_square(bench, a, result.square);
+    decompose_square(bench, a, result.square, vectors);
     return result;
 }
 

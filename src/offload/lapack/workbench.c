@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 enum { ALIGNMENT = 256 };
 
@@ -32,6 +33,17 @@ bool workbench_check(struct workbench *bench, int status, const char *name)
     snprintf(bench->gpu->problem, sizeof bench->gpu->problem, "launching %s: status %d", name, status);
     workbench_stop(bench, REASON_GPU_FAULT);
     return false;
+}
+
+void *allocate_on_host(size_t bytes)
+{
+    if (bytes < HUGE_PAGE)
+        return malloc(bytes + 1);
+    bytes = round_up((int64_t)bytes, HUGE_PAGE);
+    void *memory = aligned_alloc(HUGE_PAGE, bytes);
+    if (memory)
+        madvise(memory, bytes, MADV_HUGEPAGE);
+    return memory;
 }
 
 void *workbench_allocate(struct workbench *bench, int64_t bytes)

@@ -51,6 +51,9 @@ void workbench_expect(struct workbench *bench, bool expected);
 /* Takes the status of a vendor's BLAS or solver function, and returns whether it was a success. */
 bool workbench_check(struct workbench *bench, int status, const char *name);
 
+/* malloc, on huge pages if it is large. */
+void *allocate_on_host(size_t bytes);
+
 /* Device memory until the driver ends, or until used_bytes is set back. */
 void *workbench_allocate(struct workbench *bench, int64_t bytes);
 
