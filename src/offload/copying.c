@@ -103,7 +103,7 @@ static void prepare_target(struct copy copy)
     int64_t ahead = smaller(8 * filled, source_bytes - filled);
     struct shield shield;
     shield_raise(&shield);
-    bool prepared = ahead > 0 && faulting_prepare_buffer(copy.to, ahead, 8 * source_bytes);
+    bool prepared = ahead > 0 && faulting_prepare_buffer(copy.to, ahead, source_bytes);
     shield_lower(&shield);
     series.prepared_end = prepared ? copy.to + ahead : (char *)UINTPTR_MAX;
 }

@@ -11,6 +11,9 @@
 #define MADV_POPULATE_WRITE 23
 #endif
 
+/* Finding the mapping takes as long as faulting a few megabytes in. */
+enum { LEAST_PAGES_TO_ADVISE = 24 };
+
 static int64_t address_of(const struct faulting *faulting, int64_t row, int64_t column)
 {
     return (intptr_t)operand_at(faulting->output->host, faulting->type, row, column);
@@ -67,7 +70,19 @@ bool faulting_is_untouched(const void *address)
     return !(resident & 1);
 }
 
-void faulting_begin(struct faulting *faulting, const struct area *output, enum type type)
+/* Advice on a part would split the mapping, after which the program's mremap would fail. The kernel joins neighbouring
+ * mappings, so a much larger one may hold other things, and is left alone. Returns its end, or NULL. */
+static char *ask_for_huge_pages(const char *address, int64_t bytes_of_use)
+{
+    struct mapping mapping;
+    if (!mapping_at(address, &mapping) || !mapping.is_private_anonymous ||
+        mapping.end - mapping.start > 8 * bytes_of_use)
+        return NULL;
+    madvise(mapping.start, mapping.end - mapping.start, MADV_HUGEPAGE);
+    return mapping.end;
+}
+
+static void count_pages(struct faulting *faulting, const struct area *output, enum type type)
 {
     *faulting = (struct faulting){.batch.run = populate_part, .output = output, .type = type};
     int64_t rows = output->extent.rows;
@@ -76,6 +91,13 @@ void faulting_begin(struct faulting *faulting, const struct area *output, enum t
     /* The diagonal belongs to every output. */
     if (faulting_is_untouched((void *)address_of(faulting, rows / 2, output->extent.columns / 2)))
         faulting->pages = (end_of(faulting) - 1) / HUGE_PAGE - address_of(faulting, 0, 0) / HUGE_PAGE + 1;
+}
+
+void faulting_begin(struct faulting *faulting, const struct area *output, enum type type)
+{
+    count_pages(faulting, output, type);
+    if (faulting->pages >= LEAST_PAGES_TO_ADVISE)
+        ask_for_huge_pages(output->host.data, faulting->pages * HUGE_PAGE);
 }
 
 bool faulting_advance(struct faulting *faulting)
@@ -88,18 +110,17 @@ bool faulting_advance(struct faulting *faulting)
     return true;
 }
 
-bool faulting_prepare_buffer(char *start, int64_t bytes, int64_t largest_mapping)
+bool faulting_prepare_buffer(char *start, int64_t bytes, int64_t bytes_of_use)
 {
-    struct mapping mapping;
-    if (!faulting_is_untouched(start + smaller(bytes / 2, 2 * HUGE_PAGE)) || !mapping_at(start, &mapping) ||
-        !mapping.is_private_anonymous || mapping.end - mapping.start > largest_mapping)
+    char *end = faulting_is_untouched(start + smaller(bytes / 2, 2 * HUGE_PAGE))
+                    ? ask_for_huge_pages(start, bytes_of_use)
+                    : NULL;
+    if (!end)
         return false;
-    /* Advice on a part would split the mapping, after which the program's mremap would fail. */
-    madvise(mapping.start, mapping.end - mapping.start, MADV_HUGEPAGE);
-    int64_t count = smaller(bytes, mapping.end - start) / type_size(TYPE_F32);
+    int64_t count = smaller(bytes, end - start) / type_size(TYPE_F32);
     struct area buffer = {.host = {start, count}, .extent = {0, 0, count, 1}};
     struct faulting faulting;
-    faulting_begin(&faulting, &buffer, TYPE_F32);
+    count_pages(&faulting, &buffer, TYPE_F32);
     while (faulting_advance(&faulting))
         workers_finish(&faulting.batch);
     return true;

@@ -15,7 +15,7 @@ struct faulting {
     int64_t pages, submitted;
 };
 
-/* Leaves nothing to do unless the output looks untouched. No contents are changed. */
+/* Leaves nothing to do unless the output looks untouched. A large one gets huge pages. No contents are changed. */
 void faulting_begin(struct faulting *faulting, const struct area *output, enum type type);
 
 /* Submits more once the last batch is done. Returns whether it did. */
@@ -23,6 +23,6 @@ bool faulting_advance(struct faulting *faulting);
 
 bool faulting_is_untouched(const void *address);
 
-/* If the address starts an untouched stretch of a private anonymous mapping no larger than the limit, asks for huge
- * pages on all of that mapping, faults up to so many bytes in, and returns true. Needs a shield. */
-bool faulting_prepare_buffer(char *start, int64_t bytes, int64_t largest_mapping);
+/* Faults up to so many bytes in at once, on huge pages, if they start an untouched stretch of a buffer that will hold
+ * about bytes_of_use. Returns whether it did. Needs a shield. */
+bool faulting_prepare_buffer(char *start, int64_t bytes, int64_t bytes_of_use);

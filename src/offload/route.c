@@ -22,7 +22,7 @@
 #define DISTURBANCE_SECONDS 20e-6
 
 /* Loading the solver library and its first kernels. */
-#define SOLVER_START_SECONDS 0.15
+#define SOLVER_START_SECONDS 0.25
 
 static _Atomic int64_t lifted_calls;
 

@@ -39,14 +39,9 @@ def test_hard_matrices_meet_lapacks_bounds(run, hardware, threads):
     assert re.search(r"\d+ passed", result.stdout)
 
 
-# These demand the same bits from two calls, of which one is lifted and the other cannot be.
-EQUAL_BITS = {"numpy.linalg": [], "scipy.linalg": []}
-
-
-@pytest.mark.parametrize("package", EQUAL_BITS)
+@pytest.mark.parametrize("package", ["numpy.linalg", "scipy.linalg"])
 def test_the_packages_own_suites_pass(run, package):
-    selection = " and ".join(["not slow", *(f"not {name}" for name in EQUAL_BITS[package])])
-    result = run_pytest(run, "--pyargs", package, "-k", selection, "-m", "not slow")
+    result = run_pytest(run, "--pyargs", package, "-m", "not slow")
     assert {"dgesv", "zpotrf", "dgeqrf", "dgelsd", "dgesdd", "zheevd", "dgeev"} <= lifted_routines(result)
 
 

@@ -47,7 +47,7 @@ enum reason balanced_prepare(struct balanced *balanced, const struct lapack_call
     enum type type = lapack_type(call);
     int64_t order = call->n;
     balanced->matrix = allocate_on_host(order * order * type_size(type));
-    balanced->scales = calloc(order, sizeof(double));
+    balanced->scales = calloc(order, type_size(type));
     if (!balanced->matrix || !balanced->scales)
         return REASON_HOST_MEMORY;
     for (int64_t column = 0; column < order; column++) {
