@@ -65,7 +65,8 @@ class Result:
 def run(tmp_path, hardware):
     """Runs a command with the simulated CUDA on its path: with no device, unless gpu is true.
 
-    A vendor of None leaves the stand-ins out, libraries join the library path, and without hides features of the processor.
+    A vendor of None leaves the stand-ins out, libraries join the library path, and without hides features of
+    the processor.
     """
 
     def run_command(

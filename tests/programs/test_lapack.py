@@ -52,7 +52,8 @@ fit <- lm(y ~ x); square <- qr(a); e <- eigen(s); g <- eigen(a); d <- svd(x)
 results <- list(solve(a), chol(s), chol2inv(chol(s)), e$values, abs(e$vectors), sort(Mod(g$values)),
     max(Mod(a %*% g$vectors - g$vectors %*% diag(g$values))) + 1, d$d, abs(d$u), prcomp(x)$sdev, det(a),
     coef(fit), resid(fit), hatvalues(fit), fit$qr, square, qr.Q(square), lm(y ~ x + I(2 * x[, 1]))$rank)
-if (file.exists("expected")) cat(all.equal(readRDS("expected"), results, tolerance = 1e-10)) else saveRDS(results, "expected")
+if (!file.exists("expected")) saveRDS(results, "expected")
+cat(all.equal(readRDS("expected"), results, tolerance = 1e-10))
 """
 
 
@@ -66,13 +67,15 @@ def test_r_is_lifted_and_agrees(run, tmp_path):
     assert result.routine("dqrdc2")["reasons"] == {"forced": 2, "unusual": 1}
 
 
-OCTAVE_JOBS = """
-randn("state", 1); n = 50; a = randn(n) .* 2 .^ mod(1:n, 9); s = a' * a + eye(n); z = a + i * randn(n); t = randn(70, n);
+OCTAVE_JOBS = r"""
+randn("state", 1); n = 50; a = randn(n) .* 2 .^ mod(1:n, 9); s = a' * a + eye(n);
+z = a + i * randn(n); t = randn(70, n);
 [v, d] = eig(a); [w, e] = eig(s); [u, g, h] = svd(z); [q, r] = qr(t); c = chol(s);
-errors = [norm(a * v - v * d), norm(s * w - w * e) / norm(s), norm(u * g * h' - z), norm(q * r - t), norm(inv(z) * z - eye(n)), ...
-    norm(c' * c - s) / norm(s), norm(a * (a \\\\ s) - s) / norm(s), norm(t' * (t * (t \\\\ t(:, 1)) - t(:, 1)))];
+errors = [norm(a * v - v * d), norm(s * w - w * e) / norm(s), norm(u * g * h' - z), norm(q * r - t), ...
+    norm(inv(z) * z - eye(n)), norm(c' * c - s) / norm(s), ...
+    norm(a * (a \ s) - s) / norm(s), norm(t' * (t * (t \ t(:, 1)) - t(:, 1)))];
 disp(max(errors) < 1e-9)
-""".replace("\\\\", "\\")
+"""
 
 
 def test_octave_is_lifted_and_right(run):
@@ -84,7 +87,8 @@ def test_octave_is_lifted_and_right(run):
     )
 
 
-SOLVE = "import numpy; a = numpy.eye(40) + 1; print(round(numpy.linalg.solve(a, a).trace()), numpy.linalg.eigvals(a).real.max().round())"
+SOLVE = "import numpy; a = numpy.eye(40) + 1; "
+SOLVE += "print(round(numpy.linalg.solve(a, a).trace()), numpy.linalg.eigvals(a).real.max().round())"
 
 
 @pytest.mark.simulated
@@ -143,7 +147,10 @@ def test_numpys_transposing_copies_are_shared_and_exact(run):
 
 def test_the_drop_in_lifts_lapack_and_has_the_rest_of_it(run):
     need(DROP_IN / "liblapack.so.3", "The drop-in LAPACK")
-    code = f"{SOLVE}; print(numpy.linalg.cond(a, 1).round(), sum('drop-in/.libs/liblapack' in line for line in open('/proc/self/maps')) > 0)"
+    code = (
+        f"{SOLVE}; print(numpy.linalg.cond(a, 1).round(), "
+    code += "'drop-in/.libs/liblapack' in open('/proc/self/maps').read())"
+    )
     code += "; import ctypes; ctypes.CDLL('liblapack.so.3').dgecon_"
     result = run(DEBIAN_PYTHON, "-c", code, preload=False, libraries=[DROP_IN], report=True, **ALWAYS)
     assert result.stdout == "40 41.0\n79.0 True\n"

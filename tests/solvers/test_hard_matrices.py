@@ -122,7 +122,8 @@ def test_cholesky(dtype, kind, lower):
     factor, x, info = lifted(
         lapack("posv", dtype), numpy.where(hidden, numpy.nan, a), b, lower=lower, expected=on_gpu(kind)
     )
-    assert info == 0 and numpy.isnan(factor[hidden]).all()
+    assert info == 0
+    assert numpy.isnan(factor[hidden]).all()
     assert_small(times(a, x) - b, float(norm(a, 1)) * float(norm(x, 1)), dtype)
     inverse = lifted(lapack("potri", dtype), factor, lower=lower, expected=None if kind in SCALES else True)[0]
     inverse = numpy.where(hidden, adjoint(inverse), inverse)
@@ -134,7 +135,8 @@ def test_a_singular_or_indefinite_matrix_gets_the_cpus_verdict(dtype):
     a[:, 7] = 0
     b = gaussian(ORDER, 2, dtype)
     _, _, x, info = lapack("gesv", dtype)(a, b)
-    assert info == 8 and (x == b).all()
+    assert info == 8
+    assert (x == b).all()
     assert lapack("potrf", dtype)(numpy.diag(10 - numpy.arange(ORDER)).astype(dtype))[1] == 11
     assert lapack("trtri", dtype)(a)[1] == 8
 
@@ -144,7 +146,8 @@ def test_values_that_are_not_finite_are_the_cpus(dtype, value):
     a = numpy.eye(ORDER, dtype=dtype)
     a[-1, -1] = value
     factor = lapack("potrf", dtype)(a)[0]
-    assert (factor[:-1, :-1] == a[:-1, :-1]).all() and not numpy.isfinite(factor[-1, -1])
+    assert (factor[:-1, :-1] == a[:-1, :-1]).all()
+    assert not numpy.isfinite(factor[-1, -1])
     with pytest.raises(numpy.linalg.LinAlgError):
         numpy.linalg.svd(a * numpy.nan)
 
@@ -165,7 +168,8 @@ def test_svd(dtype, kind, shape, driver):
     a = matrix(kind, *SHAPES[shape], dtype)
     options = {"lapack_driver": driver, "expected": on_gpu(kind, shape != "square")}
     u, s, vh = lifted(scipy.linalg.svd, a, full_matrices=driver == "gesvd", **options)
-    assert (numpy.diff(s) <= 0).all() and s[-1] >= 0
+    assert (numpy.diff(s) <= 0).all()
+    assert s[-1] >= 0
     assert_small(times(u[:, : len(s)], numpy.diag(s), vh[: len(s)]) - a, float(norm(a, 1)), dtype)
     assert_orthonormal(u, dtype)
     assert_orthonormal(adjoint(vh), dtype)
@@ -255,7 +259,9 @@ def test_geevx_returns_its_balancing_and_the_schur_form(dtype):
     geevx = getattr(ctypes.CDLL(None), f"{lapack('gebal', dtype).typecode}geevx_")
     lifted(geevx, b"B", b"N", b"V", b"N", *(ctypes.c_void_p(array.ctypes.data) for array in arguments))
 
-    assert (found_first, found_last, info) == (first + 1, last + 1, 0) and (reals[0] == expected_scales).all()
+    assert (found_first, found_last, info) == (first + 1, last + 1, 0)
+    assert (reals[0] == expected_scales).all()
     assert reals[1, 0] == pytest.approx(norm(balanced, 1), rel=1e-5)
-    assert (a.diagonal() == values[0]).all() and not numpy.tril(a, -2).any()
+    assert (a.diagonal() == values[0]).all()
+    assert not numpy.tril(a, -2).any()
     assert norm(a) == pytest.approx(norm(balanced), rel=1e-4)
