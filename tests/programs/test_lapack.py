@@ -147,10 +147,8 @@ def test_numpys_transposing_copies_are_shared_and_exact(run):
 
 def test_the_drop_in_lifts_lapack_and_has_the_rest_of_it(run):
     need(DROP_IN / "liblapack.so.3", "The drop-in LAPACK")
-    code = (
-        f"{SOLVE}; print(numpy.linalg.cond(a, 1).round(), "
+    code = f"{SOLVE}; print(numpy.linalg.cond(a, 1).round(), "
     code += "'drop-in/.libs/liblapack' in open('/proc/self/maps').read())"
-    )
     code += "; import ctypes; ctypes.CDLL('liblapack.so.3').dgecon_"
     result = run(DEBIAN_PYTHON, "-c", code, preload=False, libraries=[DROP_IN], report=True, **ALWAYS)
     assert result.stdout == "40 41.0\n79.0 True\n"
