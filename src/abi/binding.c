@@ -105,7 +105,10 @@ void binding_make(struct binding *binding, const struct entry *entry, const void
 
     /* A probe can come back here through the library's own wrappers, before anything is known about it. */
     bool inside_probe = own.address && library_is_probing();
-    if (inside_probe || is_unrelated(binding, own.address)) {
+    bool unrelated = !inside_probe && is_unrelated(binding, own.address);
+    /* Without memory to examine the library, this call goes straight to it, and the next one looks again. */
+    bool passing = inside_probe || (own.address && !unrelated && !library_at(own.address));
+    if (passing || unrelated) {
         binding->target = binding->direct = own.address;
         binding->unseen = true;
     } else {
@@ -114,7 +117,7 @@ void binding_make(struct binding *binding, const struct entry *entry, const void
         choose_cpu_routine(binding, &caller, own);
         choose_target(binding);
     }
-    if (!inside_probe)
+    if (!passing)
         publish(binding);
 
     dlerror(); /* The program must not find the failed look-ups there. */

@@ -78,6 +78,12 @@ static inline bool lapack_wants_vectors(const struct lapack_call *call)
     return call->job_u ? call->job_u != 'N' || call->job_v != 'N' : call->job == 'V';
 }
 
+/* geevx does, in A, when it computes vectors. */
+static inline bool lapack_returns_schur_form(const struct lapack_call *call)
+{
+    return call->balance && lapack_wants_vectors(call);
+}
+
 /* Elements of an integer argument, and a real scalar one. */
 int64_t lapack_integer(const struct lapack_call *call, enum parameter parameter, int64_t index);
 void lapack_set_integer(const struct lapack_call *call, enum parameter parameter, int64_t index, int64_t value);

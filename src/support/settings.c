@@ -176,12 +176,12 @@ static bool apply(struct settings *settings, const struct variable *variable, co
     if (length == 0)
         return true;
 
-    char *text = strndup(value, length);
-    bool understood = text && variable->parse(settings, text);
+    char text[PATH_MAX];
+    snprintf(text, sizeof text, "%.*s", (int)length, value);
+    bool understood = variable->parse(settings, text);
     if (!understood)
         message("%s=\"%.*s\" is not %s; using the default", variable->name, (int)smaller((int64_t)length, 200), value,
                 variable->choices);
-    free(text);
     return understood;
 }
 

@@ -265,3 +265,11 @@ def test_geevx_returns_its_balancing_and_the_schur_form(dtype):
     assert (a.diagonal() == values[0]).all()
     assert not numpy.tril(a, -2).any()
     assert norm(a) == pytest.approx(norm(balanced), rel=1e-4)
+
+
+@pytest.mark.parametrize(("name", "options"), [("gesdd", {}), ("geev", {"compute_vl": False}), ("syevr", {})])
+def test_an_input_that_lapack_destroys_is_changed(dtype, name, options):
+    a = matrix("ordinary", ORDER, ORDER, dtype, hermitian=True)
+    original = a.copy()
+    lifted(lapack(name, dtype), a, overwrite_a=True, **options)
+    assert (a != original).any()

@@ -2,6 +2,7 @@
 
 #include "blaslift.h"
 #include "unit/product.h"
+#include "unit/solvers.h"
 #include "unit/trial.h"
 
 #include <errno.h>
@@ -80,7 +81,6 @@ enum { PAST_THE_END = 50, STILL_LIFTED, FINISHED_ON_CPU };
 
 static void run_in_scarcity(struct request request, int first, int last)
 {
-    is_simulator_running = simulator()->is_running;
     struct trial trial;
     trial_begin(&trial, &request, INTERFACE_FORTRAN, 1);
     struct arguments arguments;
@@ -97,6 +97,7 @@ START_TEST(the_builtin_product_is_right_without_memory_for_packing)
 {
     setenv("BLASLIFT_CPU", "builtin", 1);
     setenv("BLASLIFT_OFFLOAD", "never", 1);
+    is_simulator_running = simulator()->is_running;
     run_in_scarcity(request_plain("zsymm", 70, 300, 0), 1, INT32_MAX);
     ck_assert_int_gt(requests, 0);
 }
@@ -110,18 +111,41 @@ static int multiply_in_scarcity(int first, int last)
     return requests < first ? PAST_THE_END : lifted ? STILL_LIFTED : FINISHED_ON_CPU;
 }
 
+static struct known_answer answer;
+
+static int solve_in_scarcity(int first, int last)
+{
+    struct solver_problem problem;
+    solver_begin(&problem, &answer.request,
+                 exported(routine_symbol(&routines[answer.request.routine], SPELLING_FORTRAN).text));
+    last_refused = last;
+    first_refused = first;
+    int info = solver_call(&problem);
+    first_refused = 0;
+    double samples[SOLVER_SAMPLES];
+    solver_sample(&problem, samples);
+    if (info != 0 || solver_difference(&answer.request, answer.samples, samples) > 1)
+        return 1;
+    return requests < first ? PAST_THE_END : blaslift_lifted_calls() == 1 ? STILL_LIFTED : FINISHED_ON_CPU;
+}
+
 /* From the first binding to the end of the call; one request is refused, or all from that one on. */
 START_TEST(a_call_is_right_whichever_request_is_refused)
 {
     lift_everything();
     setenv("BLASLIFT_CPU", "builtin", 1);
     setenv("BLASLIFT_GPU_MEMORY", "8K", 1);
+    is_simulator_running = simulator()->is_running;
+    const int solvers[] = {ROUTINE_dgels, ROUTINE_dgeev};
+    bool solves = _i >= 2;
+    if (solves)
+        known_answer_find(&answer, known_answer_request(&routines[solvers[_i / 2 - 1]], 5, 0));
     int finished_on_cpu = 0;
     int stride = (int)test_setting("UNIT_FAULT_STRIDE", 1);
     for (int first = 1, result = 0; result != PAST_THE_END; first += stride) {
         pid_t child = fork();
         if (child == 0)
-            exit(multiply_in_scarcity(first, _i ? INT32_MAX : first));
+            exit((solves ? solve_in_scarcity : multiply_in_scarcity)(first, _i % 2 ? INT32_MAX : first));
         result = status_of(child);
         ck_assert_msg(result >= PAST_THE_END, "ended with %d when request %d was refused", result, first);
         finished_on_cpu += result == FINISHED_ON_CPU;
@@ -134,6 +158,6 @@ void add_scarcity_tests(Suite *suite)
 {
     TCase *tests = add_case(suite, "scarcity");
     tcase_add_test(tests, the_builtin_product_is_right_without_memory_for_packing);
-    tcase_add_loop_test(tests, a_call_is_right_whichever_request_is_refused, 0, 2);
+    tcase_add_loop_test(tests, a_call_is_right_whichever_request_is_refused, 0, 6);
 }
 #endif

@@ -85,11 +85,6 @@ static void expect_pairs(struct workbench *bench, const double *real, const doub
     }
 }
 
-static bool returns_schur_form(const struct lapack_call *call)
-{
-    return call->balance && call->job_v == 'V';
-}
-
 void drive_general(struct workbench *bench, void *balanced)
 {
     const struct lapack_call *call = bench->call;
@@ -109,7 +104,7 @@ void drive_general(struct workbench *bench, void *balanced)
     }
     if (vectors.data)
         workbench_deliver(bench, P_V, vectors, WHOLE);
-    if (!returns_schur_form(call))
+    if (!lapack_returns_schur_form(call))
         return;
     /* cuSOLVER leaves it in the matrix, but does not promise to. */
     const void *diagonal = workbench_fetch(bench, resident_diagonal(a));
@@ -171,7 +166,7 @@ void balanced_conclude(const struct balanced *balanced, const struct lapack_call
         set_real(call->at[P_NORM], type, 0, balanced->norm);
     }
     int64_t column_bytes = call->n * type_size(type);
-    for (int64_t column = 0; column < call->n && returns_schur_form(call); column++)
+    for (int64_t column = 0; column < call->n && lapack_returns_schur_form(call); column++)
         memcpy(operand_at(lapack_operand(call, P_A), type, 0, column), balanced->matrix + column * column_bytes,
                column_bytes);
     if (call->job_v != 'V')

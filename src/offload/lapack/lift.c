@@ -56,6 +56,23 @@ static void *try_on_gpu(void *argument)
     return NULL;
 }
 
+static bool returns_nothing_in_a(const struct lapack_call *call)
+{
+    enum operation operation = lapack_operation(call);
+    if (operation >= OP_GEEV)
+        return !lapack_returns_schur_form(call);
+    if (operation >= OP_HEEV)
+        return call->range || call->job == 'N';
+    return operation == OP_GELSD || (operation >= OP_GESVD && call->job_u != 'O' && call->job_v != 'O');
+}
+
+/* LAPACK documents A as destroyed, and SciPy takes a changed A as proof that it worked in place. */
+static void destroy_input(const struct lapack_call *call)
+{
+    enum type type = lapack_type(call);
+    set_real(call->at[P_A], type, 0, real_at(call->at[P_A], type, 0) == 0);
+}
+
 static void attempt(const struct lapack_call *call, const struct cpu_routine *cpu, struct outcome *outcome)
 {
     struct trip trip = {call, outcome, {0}};
@@ -67,6 +84,8 @@ static void attempt(const struct lapack_call *call, const struct cpu_routine *cp
         outcome_give_up(outcome, REASON_HOST_MEMORY);
     if (general && outcome->lifted)
         balanced_conclude(&trip.balanced, call);
+    if (outcome->lifted && returns_nothing_in_a(call))
+        destroy_input(call);
     balanced_free(&trip.balanced);
 }
 
