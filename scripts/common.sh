@@ -16,9 +16,11 @@ install_packages() {
     done
     [ -n "$missing" ] || return 0
     echo "Installing the missing packages:$missing"
-    as_root apt-get update -qq
+    # The lock is for scripts that run side by side.
+    as_root flock scripts apt-get update -qq
     # shellcheck disable=SC2086 # One word for each package.
-    as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends $missing >/dev/null
+    as_root flock scripts env DEBIAN_FRONTEND=noninteractive \
+        apt-get install -qq -y --no-install-recommends $missing >/dev/null
 }
 
 as_root() {
