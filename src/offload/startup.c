@@ -28,7 +28,7 @@ static struct device_table table;
 static struct gpu gpu;
 static struct visit visit; /* The borrower's. */
 static _Atomic int64_t start_deadline, start_nanoseconds;
-static _Thread_local bool inside_vendor_code;
+static _Thread_local bool has_the_gpu; /* This thread is starting it, or has the turn. */
 
 enum gpu_state gpu_state(void)
 {
@@ -47,8 +47,7 @@ enum reason gpu_state_reason(enum gpu_state from)
 
 void gpu_await_start(void)
 {
-    while ((state == GPU_STARTING || solver_state == GPU_STARTING) && !inside_vendor_code &&
-           clock_now() < start_deadline)
+    while ((state == GPU_STARTING || solver_state == GPU_STARTING) && !has_the_gpu && clock_now() < start_deadline)
         clock_sleep(200 * MICROSECOND);
 }
 
@@ -61,7 +60,7 @@ static void after_fork_in_child(void)
 /* The vendor libraries tear themselves down in exit handlers, so no thread may be inside them by then. */
 void blaslift_prepare_exit(void)
 {
-    if (state == GPU_FORKED || inside_vendor_code)
+    if (state == GPU_FORKED || has_the_gpu)
         return;
     gpu_closing = true;
     atomic_compare_exchange_strong(&state, &(enum gpu_state){GPU_COLD}, GPU_EXITING);
@@ -134,12 +133,12 @@ static void *run_start(void *claimed)
 {
     sigset_t mask = signals_block();
     forks_hold();
-    inside_vendor_code = true;
+    has_the_gpu = true;
     int64_t began = clock_read(CLOCK_THREAD_CPUTIME_ID);
     enum gpu_state reached = claimed == &state ? load_and_open() : load_solver();
     if (reached == GPU_READY && claimed == &state)
         start_nanoseconds = larger(clock_read(CLOCK_THREAD_CPUTIME_ID) - began, 1);
-    inside_vendor_code = false;
+    has_the_gpu = false;
     signals_restore(&mask);
     *(_Atomic(enum gpu_state) *)claimed = reached;
     forks_allow();
@@ -233,7 +232,7 @@ static void note_problem(bool for_good)
 static void end_turn(void)
 {
     context_leave(&gpu, &visit);
-    inside_vendor_code = false;
+    has_the_gpu = false;
     pthread_mutex_unlock(&turn);
 }
 
@@ -258,7 +257,7 @@ static bool prepare(void)
 
 struct gpu *gpu_borrow(void)
 {
-    if (state != GPU_READY || inside_vendor_code)
+    if (state != GPU_READY || has_the_gpu)
         return NULL;
     pthread_mutex_lock(&turn);
     if (gpu_closing)
@@ -267,7 +266,7 @@ struct gpu *gpu_borrow(void)
         pthread_mutex_unlock(&turn);
         return NULL;
     }
-    inside_vendor_code = true;
+    has_the_gpu = true;
     if (prepare()) {
         gpu.problem[0] = '\0';
         return &gpu;
@@ -288,10 +287,16 @@ bool gpu_give_back(bool failed)
 
 bool gpu_try_borrow_threads(void)
 {
-    return !inside_vendor_code && pthread_mutex_trylock(&turn) == 0;
+    if (has_the_gpu)
+        return false;
+    /* Or an exit from a signal handler would wait for this very thread. */
+    has_the_gpu = true;
+    has_the_gpu = pthread_mutex_trylock(&turn) == 0;
+    return has_the_gpu;
 }
 
 void gpu_give_back_threads(void)
 {
     pthread_mutex_unlock(&turn);
+    has_the_gpu = false;
 }

@@ -203,6 +203,28 @@ START_TEST(an_exit_while_the_gpu_starts_is_clean)
 }
 END_TEST
 
+static void exit_on_signal(int signal)
+{
+    (void)signal;
+    exit(CHOSEN_STATUS); /* NOLINT(bugprone-signal-handler): unsafe, but programs do it. */
+}
+
+/* The page that cannot be read stops a strided copy in the middle. */
+START_TEST(an_exit_from_a_signal_handler_in_a_copy_does_not_hang)
+{
+    enum { LENGTH = 2000, STRIDE = 1024 };
+    static double target[2 * LENGTH];
+    ck_assert(product_run(ORDER));
+    size_t bytes = sizeof(double) * LENGTH * STRIDE;
+    double *source = mmap(NULL, bytes, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    void (*copy)(int, const void *, int, void *, int) = exported("cblas_dcopy");
+    copy(LENGTH, source, STRIDE, target, 1);
+    mprotect(source, bytes, PROT_NONE);
+    signal(SIGSEGV, exit_on_signal);
+    copy(LENGTH, source + 1, STRIDE, target + LENGTH, 1);
+}
+END_TEST
+
 static void *call_large(void *unused)
 {
     calls_made += product_run(400);
@@ -331,6 +353,7 @@ void add_process_tests(Suite *suite)
     tcase_add_loop_exit_test(exits, an_exit_while_another_thread_is_in_a_call_is_clean, CHOSEN_STATUS, 0, 4);
     tcase_add_loop_exit_test(exits, an_exit_while_the_gpu_starts_is_clean, CHOSEN_STATUS, 0, 14);
     tcase_add_exit_test(exits, an_exit_soon_after_a_finished_thread_began_a_background_start_is_clean, CHOSEN_STATUS);
+    tcase_add_exit_test(exits, an_exit_from_a_signal_handler_in_a_copy_does_not_hang, CHOSEN_STATUS);
 
     TCase *threads = add_case(suite, "threads");
     tcase_add_checked_fixture(threads, compute_with_the_builtin_blas, NULL);
