@@ -193,8 +193,3 @@ exact matrix_current(const struct matrix *matrix, int64_t row, int64_t column)
 {
     return element_read(matrix_address(matrix, row, column), matrix->type);
 }
-
-int by_value(const void *first, const void *second)
-{
-    return (*(const double *)first > *(const double *)second) - (*(const double *)first < *(const double *)second);
-}

@@ -69,6 +69,3 @@ uint64_t random_next(uint64_t *state);
 /* From lowest to highest, both included. */
 int64_t random_between(uint64_t *state, int64_t lowest, int64_t highest);
 char random_letter(uint64_t *state, const char *letters);
-
-/* For qsort, on doubles. */
-int by_value(const void *first, const void *second);

@@ -34,10 +34,10 @@ static bool is_unrelated(const struct binding *binding, const void *function)
            !object_defines(function, routine_symbol(binding->routine, SPELLING_FORTRAN).text);
 }
 
-static void choose_cpu_routine(struct binding *binding, const struct caller *caller, struct own_function own)
+static void choose_cpu_routine(struct binding *binding, const struct caller *caller, struct own_function own,
+                               const struct library *own_library)
 {
     const struct entry *entry = binding->entry;
-    const struct library *own_library = own.address ? library_at(own.address) : NULL;
     binding->convention = convention_for(binding->routine, library_convention(own_library, entry->spelling));
     bool is_lapack = routine_is_lapack(binding->routine);
     binding->unseen = caller->is_cblas_wrapper && !is_lapack;
@@ -68,7 +68,6 @@ static void choose_target(struct binding *binding)
     if (cpu_accepts(&binding->cpu, binding->convention))
         binding->direct = binding->cpu.function;
     binding->small_volume = route_small_volume(binding->routine);
-    binding->liftable = routine_can_be_lifted(binding->routine);
 
     binding->watched = report_is_watching() && !binding->unseen;
     if (binding->watched)
@@ -106,15 +105,18 @@ void binding_make(struct binding *binding, const struct entry *entry, const void
     /* A probe can come back here through the library's own wrappers, before anything is known about it. */
     bool inside_probe = own.address && library_is_probing();
     bool unrelated = !inside_probe && is_unrelated(binding, own.address);
-    /* Without memory to examine the library, this call goes straight to it, and the next one looks again. */
-    bool passing = inside_probe || (own.address && !unrelated && !library_at(own.address));
+    const struct library *own_library = own.address && !inside_probe && !unrelated ? library_at(own.address) : NULL;
+    /* In a probe, or without memory to examine the library, this call goes straight to it and the next looks again. */
+    bool passing = own.address && !unrelated && !own_library;
     if (passing || unrelated) {
         binding->target = binding->direct = own.address;
         binding->unseen = true;
     } else {
-        if (!own.address && entry->spelling == SPELLING_BARE)
+        if (!own.address && entry->spelling == SPELLING_BARE) {
             own = find_own(binding, &caller, SPELLING_FORTRAN);
-        choose_cpu_routine(binding, &caller, own);
+            own_library = own.address ? library_at(own.address) : NULL;
+        }
+        choose_cpu_routine(binding, &caller, own, own_library);
         choose_target(binding);
     }
     if (!passing)

@@ -37,8 +37,7 @@ struct binding {
     const struct routine *routine;
     struct convention convention; /* The caller's. */
     struct cpu_routine cpu;
-    bool unseen; /* Neither routed nor counted: not BLAS at all, or a CBLAS wrapper passing its call on. */
-    bool liftable;
+    bool unseen;         /* Neither routed nor counted: not BLAS at all, or a CBLAS wrapper passing its call on. */
     bool watched;        /* The report or the trace wants every call. */
     uint64_t good_until; /* If not 0, a guess that holds while objects_loaded() returns this. */
 };

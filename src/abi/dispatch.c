@@ -66,7 +66,7 @@ const void *dispatch(struct frame *frame, const struct binding *binding, const s
     struct call call;
     void *result_address = frame_decode(frame, routine, binding->convention, &call);
     if (inspected) {
-        if (binding->liftable && !call.error &&
+        if (routine_can_be_lifted(routine) && !call.error &&
             (binding->watched || (call_volume(&call) >= binding->small_volume && route_is_open()))) {
             route_run(&call, &binding->cpu);
             return NULL;

@@ -65,6 +65,22 @@ static bool sees_a_gpu(const struct search *search)
 
 enum place { PLACE_LOADED, PLACE_WHEELS, PLACE_LOADER_PATH, PLACE_TOOLKIT };
 
+/* The caller frees it. NULL unless it names a file that can be read. */
+__attribute__((format(printf, 1, 2))) static char *readable_path(const char *format, ...)
+{
+    char *path = NULL;
+    va_list arguments;
+    va_start(arguments, format);
+    int length = vasprintf(&path, format, arguments);
+    va_end(arguments);
+    if (length < 0)
+        return NULL;
+    if (access(path, R_OK) == 0)
+        return path;
+    free(path);
+    return NULL;
+}
+
 /* With no root, the loader's own path decides. The caller frees it; NULL if it is not there. */
 static char *locate(const struct device_file *file, enum place place, const char *root)
 {
@@ -72,13 +88,7 @@ static char *locate(const struct device_file *file, enum place place, const char
         return NULL;
     if (!root || !file->wheel_folder[0])
         return strdup(file->soname);
-    char *path = NULL;
-    if (asprintf(&path, "%s/%s/%s", root, place == PLACE_WHEELS ? file->wheel_folder : "lib64", file->soname) < 0)
-        return NULL;
-    if (access(path, R_OK) == 0)
-        return path;
-    free(path);
-    return NULL;
+    return readable_path("%s/%s/%s", root, place == PLACE_WHEELS ? file->wheel_folder : "lib64", file->soname);
 }
 
 /* The BLAS library is hundreds of megabytes, so it is loaded only once the runtime has seen a GPU. */
@@ -169,16 +179,8 @@ bool device_table_load(struct device_table *table, struct load_problem *problem,
 static char *locate_beside(const char *blas, const struct device_file *file)
 {
     int folder = (int)(basename(blas) - blas);
-    for (int in_wheel = 0; in_wheel < 2; in_wheel++) {
-        char *path = NULL;
-        if (asprintf(&path, "%.*s%s%s/%s", folder, blas, in_wheel ? "../../../" : ".",
-                     in_wheel ? file->wheel_folder : "", file->soname) < 0)
-            return NULL;
-        if (access(path, R_OK) == 0)
-            return path;
-        free(path);
-    }
-    return NULL;
+    char *path = readable_path("%.*s%s", folder, blas, file->soname);
+    return path ? path : readable_path("%.*s../../../%s/%s", folder, blas, file->wheel_folder, file->soname);
 }
 
 bool device_table_load_solver(struct device_table *table, struct load_problem *problem, bool (*may_continue)(void))

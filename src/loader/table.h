@@ -113,7 +113,7 @@ struct solver_functions {
 };
 
 struct device_values {
-    int not_ready, out_of_memory;
+    int not_ready;
     int upload, download;
     int independent_stream, untimed_event, read_only_pin, relaxed_capture, pinned_memory;
     int multiprocessors, kilohertz, single_to_double, architecture;

@@ -20,6 +20,21 @@ bool gpu_check(struct gpu *gpu, int status, const char *action)
     return false;
 }
 
+bool gpu_check_launch(struct gpu *gpu, int status, const char *name)
+{
+    if (status)
+        snprintf(gpu->problem, sizeof gpu->problem, "launching %s: status %d", name, status);
+    return status == 0;
+}
+
+bool gpu_try_to_pin(struct gpu *gpu, void *memory, size_t bytes, unsigned flags)
+{
+    if (gpu->table->call.pin(memory, bytes, flags) == 0)
+        return true;
+    gpu->table->call.take_error();
+    return false;
+}
+
 static bool create_stream(struct gpu *gpu, device_stream *stream, device_event *events, int event_count)
 {
     const struct device_table *table = gpu->table;

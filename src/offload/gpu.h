@@ -56,6 +56,12 @@ int64_t gpu_memory_limit(void);
 /* Whether a runtime call succeeded. If not, the problem says so, and the program will not find the error. */
 bool gpu_check(struct gpu *gpu, int status, const char *action);
 
+/* The same for a function of the BLAS or solver library. */
+bool gpu_check_launch(struct gpu *gpu, int status, const char *name);
+
+/* Pins host memory that can do without. A refusal is no error, and the program will not find one. */
+bool gpu_try_to_pin(struct gpu *gpu, void *memory, size_t bytes, unsigned flags);
+
 /* For a vendor call that gives something back or restores the program's state: an error may be a passing one, so it
  * gets a second try. The error goes unreported, as it would hide the first. */
 #define GPU_UNDO(gpu, vendor_call)                                                                                     \

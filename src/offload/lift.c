@@ -6,7 +6,6 @@
 #include "offload/tiling.h"
 #include "offload/workers.h"
 #include "support/shield.h"
-#include "support/threads.h"
 
 /* In less free memory than this, operands would cross the bus so often that the CPU is the better place. */
 #define LEAST_USEFUL_MEMORY (32 * MIB)
@@ -17,54 +16,28 @@ struct lifting {
     int64_t memory_limit;
 };
 
-enum attempt { ATTEMPT_RAN, ATTEMPT_FAILED, ATTEMPT_TOO_LARGE };
-
-static enum attempt run_plan(struct lifting *lifting, struct gpu *gpu, struct plan *plan, int *delivered)
-{
-    int64_t room = gpu_reserve(gpu, plan->arena_bytes);
-    if (room < plan->arena_bytes && room >= LEAST_USEFUL_MEMORY) {
-        lifting->memory_limit = room;
-        return ATTEMPT_TOO_LARGE;
-    }
-    if (room < plan->arena_bytes) {
-        outcome_give_up(lifting->outcome, REASON_GPU_MEMORY);
-        return ATTEMPT_FAILED;
-    }
-    tiling_fill(plan, gpu_flop_rate(call_type(plan->call)), lifting->memory_limit, workers_count() == 1);
-    if (plan->out_of_memory) {
-        outcome_give_up(lifting->outcome, REASON_HOST_MEMORY);
-        return ATTEMPT_FAILED;
-    }
-
-    struct delivery delivery = pipeline_run(gpu, plan, &gpu_closing);
-    lifting->outcome->bytes_up += delivery.bytes_up;
-    lifting->outcome->bytes_down += delivery.bytes_down;
-    *delivered = delivery.downloads;
-    if (delivery.complete)
-        return ATTEMPT_RAN;
-    outcome_give_up(lifting->outcome, gpu_closing ? REASON_EXITING : REASON_GPU_FAULT);
-    return ATTEMPT_FAILED;
-}
-
 struct trip {
     struct lifting *lifting;
     struct plan *plan;
-    enum attempt attempt;
+    bool too_large;
     int delivered;
 };
 
-static void *try_on_gpu(void *argument)
+static void run_plan(struct gpu *gpu, void *context)
 {
-    struct trip *trip = argument;
-    struct gpu *gpu = gpu_borrow();
-    if (!gpu) {
-        outcome_give_up(trip->lifting->outcome, gpu_state_reason(gpu_state()));
-        return NULL;
+    struct trip *trip = context;
+    struct lifting *lifting = trip->lifting;
+    struct plan *plan = trip->plan;
+    int64_t room = gpu_reserve(gpu, plan->arena_bytes);
+    if (room >= plan->arena_bytes) {
+        tiling_fill(plan, gpu_flop_rate(plan->type), lifting->memory_limit, workers_count() == 1);
+        trip->delivered = pipeline_run(gpu, plan, lifting->outcome);
+    } else if (room >= LEAST_USEFUL_MEMORY) {
+        lifting->memory_limit = room;
+        trip->too_large = true;
+    } else {
+        outcome_give_up(lifting->outcome, REASON_GPU_MEMORY);
     }
-    trip->attempt = run_plan(trip->lifting, gpu, trip->plan, &trip->delivered);
-    if (!gpu_give_back(trip->attempt == ATTEMPT_FAILED))
-        outcome_give_up(trip->lifting->outcome, REASON_GPU_FAULT);
-    return NULL;
 }
 
 /* Joins neighbouring pieces, which the CPU computes faster together. Trimmed pieces of a triangle differ in
@@ -118,14 +91,13 @@ static bool lift_whole(struct lifting *lifting, const struct call *call)
 
     struct shield shield;
     shield_raise(&shield);
-    struct trip trip = {lifting, &plan, .attempt = ATTEMPT_FAILED};
-    if (!run_with_room(try_on_gpu, &trip))
-        outcome_give_up(lifting->outcome, REASON_HOST_MEMORY);
+    struct trip trip = {.lifting = lifting, .plan = &plan};
+    gpu_lend(run_plan, &trip, lifting->outcome);
     shield_lower(&shield);
-    if (trip.attempt == ATTEMPT_FAILED)
+    if (!lifting->outcome->lifted)
         finish_on_cpu(lifting->cpu, &plan, trip.delivered);
     plan_free(&plan);
-    return trip.attempt != ATTEMPT_TOO_LARGE;
+    return !trip.too_large;
 }
 
 static void lift_in_parts(struct lifting *lifting, const struct call *call)

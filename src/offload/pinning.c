@@ -51,12 +51,8 @@ struct window window_from(const struct plan *plan, const struct transfers *trans
 
 static bool try_to_pin(struct gpu *gpu, const struct window *window)
 {
-    const struct device_table *table = gpu->table;
-    unsigned flags = window->lane == &gpu->up ? table->value.read_only_pin : 0;
-    if (table->call.pin(window->start, window->end - window->start, flags) == 0)
-        return true;
-    table->call.take_error();
-    return false;
+    unsigned flags = window->lane == &gpu->up ? gpu->table->value.read_only_pin : 0;
+    return gpu_try_to_pin(gpu, window->start, window->end - window->start, flags);
 }
 
 bool window_move(struct gpu *gpu, struct window *current, struct window next)

@@ -4,9 +4,8 @@
 #include "offload/faulting.h"
 #include "offload/pinning.h"
 #include "offload/snapshot.h"
+#include "offload/startup.h"
 #include "support/clock.h"
-
-#include <stdio.h>
 
 _Static_assert((2 * MOST_SLOTS + MOST_SNAPSHOTS) * MOST_STAGING_PARTS + MOST_FAULTING_PARTS <= MOST_QUEUED_PARTS,
                "the copy threads' queue holds both rings");
@@ -176,9 +175,7 @@ static bool issue_step(struct pipeline *pipeline, const struct step *step)
     struct call call = step->part.call;
     for (int role = 0; role < MATRIX_ROLES; role++)
         call.operands[role] = on_device(pipeline, step->part.places[role]);
-    int status = device_compute(gpu->table, gpu->blas, &call);
-    if (status) {
-        snprintf(gpu->problem, sizeof gpu->problem, "launching %s: status %d", call.routine->name, status);
+    if (!gpu_check_launch(gpu, device_compute(gpu->table, gpu->blas, &call), call.routine->name)) {
         pipeline->failed = true;
         return false;
     }
@@ -244,8 +241,12 @@ static bool is_complete(const struct pipeline *pipeline)
             (pipeline->up.passed == pipeline->plan->uploads.count && !pipeline->failed));
 }
 
-struct delivery pipeline_run(struct gpu *gpu, const struct plan *plan, const atomic_bool *stop)
+int pipeline_run(struct gpu *gpu, const struct plan *plan, struct outcome *outcome)
 {
+    if (plan->out_of_memory) {
+        outcome_give_up(outcome, REASON_HOST_MEMORY);
+        return 0;
+    }
     struct pipeline pipeline = {.gpu = gpu,
                                 .plan = plan,
                                 .up = {.transfers = &plan->uploads, .lane = &gpu->up},
@@ -254,7 +255,7 @@ struct delivery pipeline_run(struct gpu *gpu, const struct plan *plan, const ato
     if (workers_count() > 1 && plan->downloads.count > 0 && !plan->needs_output)
         faulting_begin(&pipeline.faulting, &plan->areas[ROLE_C], plan->type);
     int64_t last_progress = clock_now();
-    while (!is_complete(&pipeline) && !pipeline.failed && !*stop) {
+    while (!is_complete(&pipeline) && !pipeline.failed && !gpu_closing) {
         bool progress = advance_uploads(&pipeline);
         progress |= !pipeline.failed && advance_steps(&pipeline);
         progress |= !pipeline.failed && advance_downloads(&pipeline);
@@ -268,5 +269,9 @@ struct delivery pipeline_run(struct gpu *gpu, const struct plan *plan, const ato
     settle(gpu, &pipeline.down);
     workers_finish(&pipeline.faulting.batch);
     workers_expect_more(false);
-    return (struct delivery){is_complete(&pipeline), pipeline.down.passed, pipeline.up.bytes, pipeline.down.bytes};
+    outcome->bytes_up += pipeline.up.bytes;
+    outcome->bytes_down += pipeline.down.bytes;
+    if (!is_complete(&pipeline))
+        outcome_give_up(outcome, gpu_closing ? REASON_EXITING : REASON_GPU_FAULT);
+    return pipeline.down.passed;
 }

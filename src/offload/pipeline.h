@@ -4,16 +4,13 @@
 
 #include "offload/gpu.h"
 #include "offload/plan.h"
+#include "report/report.h"
 
-#include <stdatomic.h>
-
-struct delivery {
-    bool complete; /* With no downloads, this means that the uploads are all in their stream. */
-    int downloads; /* The plan's first so many are in the caller's memory, and whatever the CPU needs for the rest is
-                      intact. */
-    int64_t bytes_up, bytes_down;
-};
-
-/* Stops early on any error, or when stop is set; the streams may then still be busy with the ring and the arena, but
- * never with the caller's memory. The gpu must be borrowed, with an arena that holds the plan. */
-struct delivery pipeline_run(struct gpu *gpu, const struct plan *plan, const atomic_bool *stop);
+/* Adds the bytes moved to the outcome, and gives that up if the plan is out of memory, on any error, or when the
+ * program begins to exit. The streams may then still be busy with the ring and the arena, but never with the caller's
+ * memory.
+ *
+ * Returns how many of the plan's downloads are in the caller's memory; whatever the CPU needs for the rest is intact. A
+ * plan with none is done once its uploads are in their stream. The gpu must be lent, with an arena that holds the plan.
+ */
+int pipeline_run(struct gpu *gpu, const struct plan *plan, struct outcome *outcome);

@@ -255,34 +255,55 @@ static bool prepare(void)
     return false;
 }
 
-struct gpu *gpu_borrow(void)
+static bool begin_turn(void)
 {
     if (state != GPU_READY || has_the_gpu)
-        return NULL;
+        return false;
     pthread_mutex_lock(&turn);
     if (gpu_closing)
         state = GPU_EXITING;
     if (state != GPU_READY) {
         pthread_mutex_unlock(&turn);
-        return NULL;
+        return false;
     }
     has_the_gpu = true;
     if (prepare()) {
         gpu.problem[0] = '\0';
-        return &gpu;
+        return true;
     }
     note_problem(true);
+    end_turn();
+    return false;
+}
+
+struct loan {
+    void (*work)(struct gpu *gpu, void *context);
+    void *context;
+    struct outcome *outcome;
+};
+
+static void *run_loan(void *argument)
+{
+    const struct loan *loan = argument;
+    if (!begin_turn()) {
+        outcome_give_up(loan->outcome, gpu_state_reason(state));
+        return NULL;
+    }
+    loan->work(&gpu, loan->context);
+    if (!loan->outcome->lifted) {
+        bool broken = !gpu_drain(&gpu);
+        note_problem(broken);
+        if (broken)
+            outcome_give_up(loan->outcome, REASON_GPU_FAULT);
+    }
     end_turn();
     return NULL;
 }
 
-bool gpu_give_back(bool failed)
+void gpu_lend(void (*work)(struct gpu *gpu, void *context), void *context, struct outcome *outcome)
 {
-    bool broken = failed && !gpu_drain(&gpu);
-    if (failed)
-        note_problem(broken);
-    end_turn();
-    return !broken;
+    if (!run_with_room(run_loan, &(struct loan){work, context, outcome}))
+        outcome_give_up(outcome, REASON_HOST_MEMORY);
 }
 
 bool gpu_try_borrow_threads(void)

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "offload/gpu.h"
-#include "report/reason.h"
+#include "report/report.h"
 
 #include <stdatomic.h>
 
@@ -34,12 +34,9 @@ double gpu_flop_rate(enum type type);
 /* How many copy threads it has, or would have. */
 int gpu_copy_threads(void);
 
-/* Waits for its turn, and returns the GPU with its context current or, if it is no longer ready, NULL. The stack must
- * have room for the vendor's code. */
-struct gpu *gpu_borrow(void);
-
-/* After a failure, waits for the queued work and reports the problem. Returns false if the GPU is lost for good. */
-bool gpu_give_back(bool failed);
+/* Waits for its turn, and calls the work with the GPU's context current, on a stack with room for the vendor's code.
+ * The outcome must say lifted. The work gives it up if it fails; so does this, if there is no GPU to lend. */
+void gpu_lend(void (*work)(struct gpu *gpu, void *context), void *context, struct outcome *outcome);
 
 /* The copy threads of a GPU that is ready, if no other call is using them. Needs no shield. */
 bool gpu_try_borrow_threads(void);

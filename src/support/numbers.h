@@ -1,4 +1,4 @@
-/* Integer helpers shared by every layer. */
+/* Small helpers shared by every layer. */
 #pragma once
 
 #include <stdint.h>
@@ -32,6 +32,12 @@ static inline int64_t divide_up(int64_t value, int64_t divisor)
 static inline int64_t round_up(int64_t value, int64_t multiple)
 {
     return divide_up(value, multiple) * multiple;
+}
+
+/* For qsort, on doubles. */
+static inline int by_value(const void *first, const void *second)
+{
+    return (*(const double *)first > *(const double *)second) - (*(const double *)first < *(const double *)second);
 }
 
 /* For functions that are called with constants, which then decide their branches and shape their loops. A build

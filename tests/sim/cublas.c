@@ -40,12 +40,6 @@ int cublasSetMathMode(struct handle *handle, int mode)
     RETURN_STATUS_OF(handle->math = mode, SIM_OK);
 }
 
-static char letter(int value, const char *letters, int count)
-{
-    sim_require(value >= 0 && value < count, "pass cuBLAS's own enumerations");
-    return letters[value];
-}
-
 static int launch(const struct handle *handle, struct sim_kernel kernel)
 {
     bool single = kernel.type == 's' || kernel.type == 'c';
@@ -54,8 +48,8 @@ static int launch(const struct handle *handle, struct sim_kernel kernel)
     RETURN_STATUS_OF(sim_launch(handle->stream, &kernel));
 }
 
-#define TRANSPOSITION(value) letter(value, "NTC", 3)
-#define SIDE_AND_TRIANGLE .side = letter(side, "LR", 2), .uplo = letter(uplo, "LU", 2)
+#define TRANSPOSITION(value) sim_letter(value, "NTC")
+#define SIDE_AND_TRIANGLE .side = sim_letter(side, "LR"), .uplo = sim_letter(uplo, "LU")
 
 #define GEMM(name, type)                                                                                               \
     int name(const struct handle *handle, int trans_a, int trans_b, int m, int n, int k, const void *alpha,            \
@@ -84,7 +78,7 @@ static int launch(const struct handle *handle, struct sim_kernel kernel)
                           type, routine, SIDE_AND_TRIANGLE, .m = m, n, 0, alpha, beta, {a, lda}, {b, ldb}, {c, ldc}}); \
     }
 
-#define TRIANGLE_FLAGS SIDE_AND_TRIANGLE, TRANSPOSITION(trans), .diag = letter(diag, "NU", 2)
+#define TRIANGLE_FLAGS SIDE_AND_TRIANGLE, TRANSPOSITION(trans), .diag = sim_letter(diag, "NU")
 
 #define TRIANGULAR(trmm, trsm, type)                                                                                   \
     int trsm(const struct handle *handle, int side, int uplo, int trans, int diag, int m, int n, const void *alpha,    \
@@ -125,7 +119,7 @@ static bool is_number(char type, const void *scalar, float number)
     {                                                                                                                  \
         sim_require(incx == 1, "scale by a dense vector, as the simulator does");                                      \
         return rearrange(handle,                                                                                       \
-                         (struct sim_rearrangement){type, 'N', letter(side, "LR", 2), m, n, {a, lda}, {c, ldc}, x});   \
+                         (struct sim_rearrangement){type, 'N', sim_letter(side, "LR"), m, n, {a, lda}, {c, ldc}, x});  \
     }
 
 #define ASUM(name, type)                                                                                               \

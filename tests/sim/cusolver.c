@@ -35,18 +35,12 @@ int cusolverDnCreateParams(const char **options)
     RETURN_STATUS_OF(*options = "options", SIM_OK);
 }
 
-static char letter(int value, const char *letters, int count)
-{
-    sim_require(value >= 0 && value < count && letters[value] != '?', "pass cuSOLVER's own enumerations");
-    return letters[value];
-}
-
 /* The matrix's type, which must be that of the computation and, or else its real part's, that of the values. */
 static char type_of(int matrix, int computation, int values, bool real_values)
 {
     sim_require(computation == matrix && values == (real_values ? matrix % 4 : matrix),
                 "pass types that belong together");
-    return letter(matrix, "sd??cz", 6);
+    return sim_letter(matrix, "sd??cz");
 }
 
 static int answer_sizes(struct sim_problem problem, size_t *device_bytes, size_t *host_bytes)
@@ -97,16 +91,16 @@ int cusolverDnXgetrs(HANDLES, int trans, int64_t n, int64_t nrhs, MATRIX(a), con
 {
     sim_require(options, "pass options");
     return launch(handle, (struct sim_problem){SIM_GETRS, type_of(a_type, b_type, a_type, false),
-                                               .trans = letter(trans, "NTC", 3), (int)n, (int)n, (int)nrhs, AT(a),
+                                               .trans = sim_letter(trans, "NTC"), (int)n, (int)n, (int)nrhs, AT(a),
                                                AT(b), .vector = pivots, info});
 }
 
 ROUTINE(potrf, (int uplo, int64_t n, MATRIX(a)), SIM_POTRF, type_of(a_type, computation, a_type, false),
-        .uplo = letter(uplo, "LU", 2), .m = (int)n, (int)n, AT(a))
+        .uplo = sim_letter(uplo, "LU"), .m = (int)n, (int)n, AT(a))
 ROUTINE(geqrf, (int64_t m, int64_t n, MATRIX(a), VECTOR(tau)), SIM_GEQRF, type_of(a_type, computation, tau_type, false),
         .m = (int)m, (int)n, AT(a), .vector = tau)
 ROUTINE(syevd, (int job, int uplo, int64_t n, MATRIX(a), VECTOR(w)), SIM_SYEVD,
-        type_of(a_type, computation, w_type, true), letter(job, "NV", 2), letter(uplo, "LU", 2), .m = (int)n, (int)n,
+        type_of(a_type, computation, w_type, true), sim_letter(job, "NV"), sim_letter(uplo, "LU"), .m = (int)n, (int)n,
         AT(a), .vector = w)
 
 #define SINGULAR_PARAMETERS int64_t m, int64_t n, MATRIX(a), VECTOR(s), MATRIX(u), MATRIX(v)
@@ -117,7 +111,7 @@ ROUTINE(gesvd, (signed char job_u, signed char job_v, SINGULAR_PARAMETERS), SIM_
         SINGULAR_FIELDS((sim_require(job_u == job_v, "ask for both sides' vectors or neither, as the simulator does"),
                          (char)job_u)))
 
-#define POLAR_FIELDS SIM_GESVDP, SINGULAR_FIELDS(letter(job *economical, "NA", 2))
+#define POLAR_FIELDS SIM_GESVDP, SINGULAR_FIELDS(sim_letter(job *economical, "NA"))
 SIZES(gesvdp, (int job, int economical, SINGULAR_PARAMETERS), POLAR_FIELDS)
 
 int cusolverDnXgesvdp(HANDLES, int job, int economical, SINGULAR_PARAMETERS, int computation, SPACES,
@@ -130,7 +124,7 @@ int cusolverDnXgesvdp(HANDLES, int job, int economical, SINGULAR_PARAMETERS, int
 #ifndef WITHOUT_GEEV
 ROUTINE(geev, (int job_left, int job, int64_t n, MATRIX(a), VECTOR(w), MATRIX(u), MATRIX(v)), SIM_GEEV,
         type_of(a_type, u_type == v_type && u_type == computation ? computation : -1, w_type, false),
-        (letter(job_left, "N", 1), letter(job, "NV", 2)), .m = (int)n, (int)n, AT(a), AT(u), AT(v), .vector = w)
+        (sim_letter(job_left, "N"), sim_letter(job, "NV")), .m = (int)n, (int)n, AT(a), AT(u), AT(v), .vector = w)
 #endif
 
 #define NARROW_ROUTINE(name, type, parameters, ...)                                                                    \
@@ -153,7 +147,7 @@ ROUTINE(geev, (int job_left, int job, int64_t n, MATRIX(a), VECTOR(w), MATRIX(u)
     NARROW_ROUTINE(                                                                                                    \
         multiply, type,                                                                                                \
         (int side, int trans, int m, int n, int k, const void *a, int lda, const void *tau, void *b, int ldb),         \
-        SIM_UNMQR, type, .side = letter(side, "LR", 2), letter(trans, transpositions, 3), m, n, k, AT(a), AT(b),       \
+        SIM_UNMQR, type, .side = sim_letter(side, "LR"), sim_letter(trans, transpositions), m, n, k, AT(a), AT(b),     \
         .vector = tau)
 
 REFLECTIONS(Sorgqr, Sormqr, 's', "NT?")

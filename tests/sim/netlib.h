@@ -3,6 +3,8 @@
 
 #include "sim/device.h"
 
+#include <string.h>
+
 #pragma GCC visibility push(default)
 
 /* Calls such as ('d', "gemm", addresses), with a list that ends with NULL, and hidden lengths after it. The real
@@ -24,6 +26,14 @@ static inline size_t sim_size_of(char type)
 static inline bool sim_is_complex(char type)
 {
     return type == 'c' || type == 'z';
+}
+
+/* Netlib's letter for a vendor's enumeration, from a list in which '?' marks a value that is not allowed. */
+static inline char sim_letter(int value, const char *letters)
+{
+    sim_require(value >= 0 && (size_t)value < strlen(letters) && letters[value] != '?',
+                "pass the vendor's own enumerations");
+    return letters[value];
 }
 
 struct sim_matrix {

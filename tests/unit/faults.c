@@ -15,8 +15,6 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
-enum { PAST_THE_END = 50, STILL_LIFTED, FINISHED_ON_CPU };
-
 struct fault {
     int64_t call;
     enum sim_failure failure;

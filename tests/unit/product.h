@@ -10,3 +10,6 @@ bool product_run(int order);
 
 /* Waits for a child, and returns its exit status, or minus the signal that ended it. */
 int status_of(int child);
+
+/* The statuses with which a sweep's child says how its call went. */
+enum { PAST_THE_END = 50, STILL_LIFTED, FINISHED_ON_CPU };

@@ -77,8 +77,6 @@ int pthread_create(pthread_t *thread, const pthread_attr_t *attributes, void *(*
 
 #pragma GCC visibility pop
 
-enum { PAST_THE_END = 50, STILL_LIFTED, FINISHED_ON_CPU };
-
 static void run_in_scarcity(struct request request, int first, int last)
 {
     struct trial trial;

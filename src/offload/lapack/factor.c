@@ -36,11 +36,8 @@ static bool provide(struct workbench *bench, struct space *space, int status, co
     if (workbench_is_live(bench) && !(space->host = allocate_on_host(space->host_bytes)))
         workbench_stop(bench, REASON_HOST_MEMORY);
     /* geev works on the host too, and is slowed by memory that is not pinned. */
-    if (space->host && space->host_bytes >= HUGE_PAGE && space->host_bytes <= MOST_PINNED_SPACE) {
-        space->pinned = bench->gpu->table->call.pin(space->host, space->host_bytes, 0) == 0;
-        if (!space->pinned)
-            bench->gpu->table->call.take_error();
-    }
+    if (space->host && space->host_bytes >= HUGE_PAGE && space->host_bytes <= MOST_PINNED_SPACE)
+        space->pinned = gpu_try_to_pin(bench->gpu, space->host, space->host_bytes, 0);
     return workbench_is_live(bench);
 }
 
@@ -155,11 +152,6 @@ void apply_q(struct workbench *bench, char side, char trans, struct reflectors q
 static int job_for(const struct workbench *bench, bool vectors)
 {
     return vectors ? bench->gpu->table->value.with_vectors : bench->gpu->table->value.without_vectors;
-}
-
-static int by_value(const void *first, const void *second)
-{
-    return (*(const double *)first > *(const double *)second) - (*(const double *)first < *(const double *)second);
 }
 
 /* cuSOLVER leaves values that differ only by rounding out of order. Their vectors serve for either. The direction is 1

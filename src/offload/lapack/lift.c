@@ -5,7 +5,6 @@
 #include "offload/lapack/drivers.h"
 #include "offload/startup.h"
 #include "support/shield.h"
-#include "support/threads.h"
 
 enum reason lapack_obstacle(const struct lapack_call *call)
 {
@@ -38,22 +37,14 @@ static void (*driver_for(enum operation operation))(struct workbench *bench, voi
                                    : drive_general;
 }
 
-static void *try_on_gpu(void *argument)
+static void run_driver(struct gpu *gpu, void *context)
 {
-    struct trip *trip = argument;
-    struct gpu *gpu = gpu_borrow();
-    if (!gpu) {
-        outcome_give_up(trip->outcome, gpu_state_reason(gpu_state()));
-        return NULL;
-    }
+    struct trip *trip = context;
     /* The solver has no pedantic mode. */
     if (gpu->table->is_inexact[type_is_double(lapack_type(trip->call))])
         outcome_give_up(trip->outcome, REASON_INEXACT);
     else
         workbench_run(gpu, trip->call, trip->outcome, driver_for(lapack_operation(trip->call)), &trip->balanced);
-    if (!gpu_give_back(!trip->outcome->lifted))
-        outcome_give_up(trip->outcome, REASON_GPU_FAULT);
-    return NULL;
 }
 
 static bool returns_nothing_in_a(const struct lapack_call *call)
@@ -80,8 +71,8 @@ static void attempt(const struct lapack_call *call, const struct cpu_routine *cp
     enum reason obstacle = general ? balanced_prepare(&trip.balanced, call, cpu) : REASON_COUNT;
     if (obstacle != REASON_COUNT)
         outcome_give_up(outcome, obstacle);
-    else if (!run_with_room(try_on_gpu, &trip))
-        outcome_give_up(outcome, REASON_HOST_MEMORY);
+    else
+        gpu_lend(run_driver, &trip, outcome);
     if (general && outcome->lifted)
         balanced_conclude(&trip.balanced, call);
     if (outcome->lifted && returns_nothing_in_a(call))

@@ -1,11 +1,9 @@
 #include "offload/lapack/workbench.h"
 
 #include "offload/pipeline.h"
-#include "offload/startup.h"
 #include "offload/tiling.h"
 
 #include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -28,11 +26,9 @@ void workbench_expect(struct workbench *bench, bool expected)
 
 bool workbench_check(struct workbench *bench, int status, const char *name)
 {
-    if (status == 0)
-        return true;
-    snprintf(bench->gpu->problem, sizeof bench->gpu->problem, "launching %s: status %d", name, status);
-    workbench_stop(bench, REASON_GPU_FAULT);
-    return false;
+    if (!gpu_check_launch(bench->gpu, status, name))
+        workbench_stop(bench, REASON_GPU_FAULT);
+    return status == 0;
 }
 
 void *allocate_on_host(size_t bytes)
@@ -95,17 +91,11 @@ static void transfer(struct workbench *bench, struct operand host, struct reside
                                   .stride = device.stride});
     tiling_size_pieces(&plan, gpu_memory_limit(), workers_count() == 1);
     plan_copy(&plan, upward);
-    if (plan.out_of_memory) {
-        workbench_stop(bench, REASON_HOST_MEMORY);
-    } else {
-        struct delivery delivery = pipeline_run(gpu, &plan, &gpu_closing);
-        bench->outcome->bytes_up += delivery.bytes_up;
-        bench->outcome->bytes_down += delivery.bytes_down;
-        if (!delivery.complete)
-            workbench_stop(bench, gpu_closing ? REASON_EXITING : REASON_GPU_FAULT);
-        else if (upward)
-            check_runtime(bench, gpu->table->call.drain_stream(gpu->up.stream), "uploading");
-    }
+    pipeline_run(gpu, &plan, bench->outcome);
+    if (!bench->outcome->lifted)
+        workbench_stop(bench, bench->outcome->reason);
+    else if (upward)
+        check_runtime(bench, gpu->table->call.drain_stream(gpu->up.stream), "uploading");
     plan_free(&plan);
 }
 
