@@ -35,7 +35,8 @@ def test_a_short_program_never_starts_the_gpu_and_leaves_no_file(python, tmp_pat
 
 
 def test_the_gpu_starts_once_a_loop_has_paid_for_it_and_a_profile_is_kept(python, tmp_path):
-    reasons = python("a = a[:300, :700].copy(); until(lifted, lambda: a @ a.T.copy())").routine("dgemm")["reasons"]
+    # Small, so that the slowest machine needs several calls to pay.
+    reasons = python("a = a[:160, :300].copy(); until(lifted, lambda: a @ a.T.copy())").routine("dgemm")["reasons"]
     assert reasons["not_started"] > 1
     assert reasons["gpu_faster"] == 1
     assert len(list((tmp_path / "cache/blaslift").iterdir())) == 1

@@ -225,9 +225,10 @@ START_TEST(an_exit_from_a_signal_handler_in_a_copy_does_not_hang)
 }
 END_TEST
 
-static void *call_large(void *unused)
+/* Barely large enough to be routed. On an emulated CPU a larger one repays the start alone, and so makes it itself. */
+static void *call_modestly(void *unused)
 {
-    calls_made += product_run(400);
+    calls_made += product_run(140);
     return unused;
 }
 
@@ -239,7 +240,7 @@ START_TEST(an_exit_soon_after_a_finished_thread_began_a_background_start_is_clea
     setenv("SIM_START_DELAY", "300", 1);
     setenv("SIM_LATE_TEARDOWN", "1", 1);
     while (!dl_iterate_phdr(is_gpu_runtime, NULL))
-        pthread_join(start_thread(call_large), NULL);
+        pthread_join(start_thread(call_modestly), NULL);
     ck_assert_int_eq(calls_made, 0);
     end_as_main_does();
 }
