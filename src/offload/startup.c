@@ -1,5 +1,6 @@
 #include "offload/startup.h"
 
+#include "fallback/objects.h"
 #include "loader/load.h"
 #include "offload/context.h"
 #include "offload/workers.h"
@@ -11,6 +12,7 @@
 #include "support/settings.h"
 #include "support/threads.h"
 
+#include <dlfcn.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -188,10 +190,11 @@ void gpu_start_here(void)
     start(&state, true);
 }
 
-/* A program that uses the GPU itself may reset it once its own threads have finished, as many do before they end. */
+/* Once its own threads are out of BLAS, a program that uses the GPU itself may reset it, and any program may exit from
+ * any thread. abi/exit.c does not hear of that where it was loaded after the C library. */
 void gpu_start_in_background(void)
 {
-    start(&state, device_driver_is_loaded());
+    start(&state, device_driver_is_loaded() || foreign_symbol(RTLD_DEFAULT, "exit"));
 }
 
 enum gpu_state gpu_solver_state(void)

@@ -62,3 +62,22 @@ def test_a_bad_lapack_argument_raises_the_same_error_under_the_preload(run, name
     plain = run(*command, preload=False)
     assert routine in (plain.stdout + plain.stderr).upper()
     assert run(*command) == plain
+
+
+LATE_EXIT = f"""
+import ctypes, pathlib, threading
+blas, libc = ctypes.CDLL("{DROP_IN}/libblas.so.3"), ctypes.CDLL(None)
+n, one, zero = 200, ctypes.c_double(1), ctypes.c_double(0)
+a, c = (ctypes.c_double * (n * n))(), (ctypes.c_double * (n * n))()
+while "libcublas.so" not in pathlib.Path("/proc/self/maps").read_text():
+    blas.cblas_dgemm(102, 111, 111, n, n, n, one, a, n, a, n, zero, c, n)
+libc.usleep(100000)
+threading.Thread(target=libc.exit, args=[42]).start()
+threading.Event().wait()
+"""
+
+
+def test_under_a_drop_in_loaded_late_another_thread_may_exit_as_soon_as_the_gpu_is_wanted(run):
+    start = {"SIM_START_DELAY": 600, "SIM_LATE_TEARDOWN": 1}
+    result = run(DEBIAN_PYTHON, "-c", LATE_EXIT, preload=False, gpu=True, status=42, BLASLIFT_CPU="netlib", **start)
+    assert result.stderr == ""
