@@ -39,9 +39,9 @@ build() {
     make -s -C "$folder" -j "$(nproc)" >/dev/null
 }
 
-# check FOLDER runs the unit tests, and shows their log only if they fail.
+# check FOLDER [MAKE ARGUMENT]... runs the unit tests, and shows their log only if they fail.
 check() {
-    make -s -C "$1" -j "$(nproc)" check VERBOSE=1 >"$1/check.log" 2>&1 || {
+    make -s -C "$@" -j "$(nproc)" check VERBOSE=1 >"$1/check.log" 2>&1 || {
         cat "$1/check.log"
         return 1
     }

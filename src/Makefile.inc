@@ -33,13 +33,19 @@ libcore_la_SOURCES = \
 	src/fallback/own.c src/fallback/own.h \
 	src/fallback/xerbla.c src/fallback/xerbla.h \
 	src/loader/compute.c src/loader/compute.h \
-	src/loader/cuda.c src/loader/cuda.def \
+	src/loader/cuda.c src/loader/cuda.def src/loader/cuda.h \
+	src/loader/cusolver.c \
+	src/loader/hip.c src/loader/hip.def src/loader/hip.h \
 	src/loader/load.c src/loader/load.h \
+	src/loader/rocsolver.c \
+	src/loader/solver.h \
 	src/loader/table.h \
+	src/loader/tensile.c src/loader/tensile.h \
 	src/offload/context.c src/offload/context.h \
 	src/offload/copying.c src/offload/copying.h \
 	src/offload/cost.c src/offload/cost.h \
 	src/offload/faulting.c src/offload/faulting.h \
+	src/offload/fleet.c src/offload/fleet.h \
 	src/offload/gpu.c src/offload/gpu.h \
 	src/offload/lapack/algebra.c src/offload/lapack/algebra.h \
 	src/offload/lapack/cost.c src/offload/lapack/cost.h \
@@ -56,6 +62,7 @@ libcore_la_SOURCES = \
 	src/offload/model.c src/offload/model.h \
 	src/offload/pinning.c src/offload/pinning.h \
 	src/offload/pipeline.c src/offload/pipeline.h \
+	src/offload/placement.c src/offload/placement.h \
 	src/offload/plan.c src/offload/plan.h \
 	src/offload/profile.c src/offload/profile.h \
 	src/offload/route.c src/offload/route.h \
@@ -74,6 +81,7 @@ libcore_la_SOURCES = \
 	src/support/mappings.c src/support/mappings.h \
 	src/support/message.c src/support/message.h \
 	src/support/numbers.h \
+	src/support/ranks.c src/support/ranks.h \
 	src/support/settings.c src/support/settings.h \
 	src/support/shield.c src/support/shield.h \
 	src/support/threads.c src/support/threads.h \

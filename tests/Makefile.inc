@@ -2,20 +2,26 @@ TEST_CPPFLAGS = $(AM_CPPFLAGS) -I$(srcdir)/bench -I$(srcdir)/tests -DNETLIB_LAPA
 
 # The stand-ins. -rpath makes libtool build shared libraries that are never installed.
 STAND_IN = -rpath /nowhere -version-info
-check_LTLIBRARIES = tests/sim/libdevice.la tests/sim/libruntime.la tests/sim/libkernels.la tests/sim/libblas.la
+check_LTLIBRARIES = tests/sim/libdevice.la tests/sim/libruntime.la tests/sim/libkernels.la tests/sim/libarithmetic.la \
+	tests/sim/libblas.la tests/sim/libsolver.la
 tests_sim_libdevice_la_SOURCES = \
-	tests/sim/contexts.c tests/sim/cuda.c tests/sim/cuda.h tests/sim/device.c tests/sim/device.h tests/sim/memory.c \
-	tests/sim/netlib.c tests/sim/netlib.h tests/sim/streams.c
+	tests/sim/contexts.c tests/sim/device.c tests/sim/device.h tests/sim/memory.c tests/sim/netlib.c tests/sim/netlib.h \
+	tests/sim/streams.c
 tests_sim_libdevice_la_CPPFLAGS = $(TEST_CPPFLAGS)
-tests_sim_libruntime_la_SOURCES = tests/sim/cudart.c
+tests_sim_libruntime_la_SOURCES = tests/sim/runtime.c tests/sim/runtime.h
 tests_sim_libruntime_la_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_sim_libkernels_la_SOURCES = tests/sim/cublas_lt.c
-tests_sim_libblas_la_SOURCES = \
-	tests/sim/cublas.c tests/sim/elementwise.c tests/sim/elementwise.h tests/sim/kernel.c tests/sim/kernel.h
+tests_sim_libarithmetic_la_SOURCES = tests/sim/elementwise.c tests/sim/elementwise.h tests/sim/kernel.c tests/sim/kernel.h
+tests_sim_libarithmetic_la_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_sim_libblas_la_SOURCES = tests/sim/blas.c tests/sim/blas.h tests/sim/cublas.c
 tests_sim_libblas_la_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_sim_libblas_la_LIBADD = tests/sim/libarithmetic.la
+tests_sim_libsolver_la_SOURCES = tests/sim/solver.c tests/sim/solver.h
+tests_sim_libsolver_la_CPPFLAGS = $(TEST_CPPFLAGS)
 
 check_LTLIBRARIES += tests/sim/driver/libcuda.la
-tests_sim_driver_libcuda_la_SOURCES =
+tests_sim_driver_libcuda_la_SOURCES = tests/sim/cuda.c
+tests_sim_driver_libcuda_la_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_sim_driver_libcuda_la_LIBADD = tests/sim/libdevice.la
 tests_sim_driver_libcuda_la_LDFLAGS = $(STAND_IN) 1
 
@@ -43,22 +49,59 @@ tests_sim_cuda12_libcublas_la_LDFLAGS = $(STAND_IN) 12
 
 # CUDA 12's stands for an early one, which has no geev.
 check_LTLIBRARIES += tests/sim/cuda/libcusolver.la tests/sim/cuda12/libcusolver.la
-tests_sim_cuda_libcusolver_la_SOURCES = tests/sim/cusolver.c tests/sim/solver.c tests/sim/solver.h
+tests_sim_cuda_libcusolver_la_SOURCES = tests/sim/cusolver.c
 tests_sim_cuda_libcusolver_la_CPPFLAGS = $(TEST_CPPFLAGS)
-tests_sim_cuda_libcusolver_la_LIBADD = tests/sim/driver/libcuda.la
+tests_sim_cuda_libcusolver_la_LIBADD = tests/sim/libsolver.la tests/sim/driver/libcuda.la
 tests_sim_cuda_libcusolver_la_LDFLAGS = $(STAND_IN) 12
 tests_sim_cuda12_libcusolver_la_SOURCES = $(tests_sim_cuda_libcusolver_la_SOURCES)
 tests_sim_cuda12_libcusolver_la_CPPFLAGS = $(TEST_CPPFLAGS) -DWITHOUT_GEEV
-tests_sim_cuda12_libcusolver_la_LIBADD = tests/sim/driver/libcuda.la
+tests_sim_cuda12_libcusolver_la_LIBADD = tests/sim/libsolver.la tests/sim/driver/libcuda.la
 tests_sim_cuda12_libcusolver_la_LDFLAGS = $(STAND_IN) 11
 
-EXTRA_DIST += tests/sim/run tests/cuda_declarations.cpp tests/fixtures tests/fuzz tests/programs tests/solvers
+check_LTLIBRARIES += tests/sim/libhip.la tests/sim/libhipblas.la tests/sim/libhipsolver.la
+tests_sim_libhip_la_SOURCES = tests/sim/hip.c tests/sim/hip.h tests/sim/runtime.c
+tests_sim_libhip_la_CPPFLAGS = $(TEST_CPPFLAGS) -DSIM_HIP
+tests_sim_libhipblas_la_SOURCES = tests/sim/blas.c tests/sim/rocblas.c
+tests_sim_libhipblas_la_CPPFLAGS = $(TEST_CPPFLAGS) -DSIM_HIP
+tests_sim_libhipblas_la_LIBADD = tests/sim/libarithmetic.la
+tests_sim_libhipsolver_la_SOURCES = tests/sim/rocsolver.c
+tests_sim_libhipsolver_la_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_sim_libhipsolver_la_LIBADD = tests/sim/libsolver.la
+
+check_LTLIBRARIES += tests/sim/hip/libamdhip64.la tests/sim/hip/librocblas.la tests/sim/hip/librocsolver.la
+tests_sim_hip_libamdhip64_la_SOURCES =
+tests_sim_hip_libamdhip64_la_LIBADD = tests/sim/libhip.la tests/sim/libdevice.la
+tests_sim_hip_libamdhip64_la_LDFLAGS = $(STAND_IN) 7
+tests_sim_hip_librocblas_la_SOURCES =
+tests_sim_hip_librocblas_la_LIBADD = tests/sim/libhipblas.la tests/sim/hip/libamdhip64.la
+tests_sim_hip_librocblas_la_LDFLAGS = $(STAND_IN) 5
+tests_sim_hip_librocsolver_la_SOURCES =
+tests_sim_hip_librocsolver_la_LIBADD = tests/sim/libhipsolver.la tests/sim/hip/libamdhip64.la
+tests_sim_hip_librocsolver_la_LDFLAGS = $(STAND_IN) 1
+
+check_LTLIBRARIES += tests/sim/hip6/libamdhip64.la tests/sim/hip6/librocblas.la tests/sim/hip6/librocsolver.la
+tests_sim_hip6_libamdhip64_la_SOURCES =
+tests_sim_hip6_libamdhip64_la_LIBADD = tests/sim/libhip.la tests/sim/libdevice.la
+tests_sim_hip6_libamdhip64_la_LDFLAGS = $(STAND_IN) 6
+tests_sim_hip6_librocblas_la_SOURCES =
+tests_sim_hip6_librocblas_la_LIBADD = tests/sim/libhipblas.la tests/sim/hip6/libamdhip64.la
+tests_sim_hip6_librocblas_la_LDFLAGS = $(STAND_IN) 4
+tests_sim_hip6_librocsolver_la_SOURCES =
+tests_sim_hip6_librocsolver_la_LIBADD = tests/sim/libhipsolver.la tests/sim/hip6/libamdhip64.la
+tests_sim_hip6_librocsolver_la_LDFLAGS = $(STAND_IN) 0
+
+# rocBLAS's kernels, which are empty here.
+check_DATA = tests/sim/hip/.libs/rocblas tests/sim/hip6/.libs/rocblas
+$(check_DATA):
+	$(AM_V_GEN)$(MKDIR_P) $@/library && cd $@/library && touch TensileLibrary_lazy_gfx90a.dat Kernels.so-000-gfx90a.hsaco
+
+EXTRA_DIST += tests/sim/run tests/declarations.cpp tests/fixtures tests/fuzz tests/programs tests/solvers
 
 if HAVE_CHECK
 check_PROGRAMS = tests/unit/unit
 tests_unit_unit_SOURCES = \
 	tests/unit/copying.c \
-	tests/unit/cuda.c tests/unit/cuda.h \
+	tests/unit/devices.c \
 	tests/unit/faults.c \
 	tests/unit/lifting.c \
 	tests/unit/limits.c \
@@ -68,6 +111,7 @@ tests_unit_unit_SOURCES = \
 	tests/unit/product.c tests/unit/product.h \
 	tests/unit/profile.c \
 	tests/unit/properties.c \
+	tests/unit/ranks.c \
 	tests/unit/scarcity.c \
 	tests/unit/settings.c \
 	tests/unit/sharing.c \
@@ -75,13 +119,15 @@ tests_unit_unit_SOURCES = \
 	tests/unit/special_values.c \
 	tests/unit/stress.c \
 	tests/unit/strides.c \
-	tests/unit/trial.c tests/unit/trial.h
+	tests/unit/trial.c tests/unit/trial.h \
+	tests/unit/vendor.c tests/unit/vendor.h
 tests_unit_unit_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_unit_unit_LDADD = libblaslift.la bench/libworkload.la libcore.la $(CHECK_LIBS)
 tests_unit_unit_LDFLAGS = -no-install -export-dynamic
 
 TESTS = tests/unit/unit
-LOG_COMPILER = $(srcdir)/tests/sim/run cuda $(EMULATOR)
+VENDOR = cuda
+LOG_COMPILER = $(srcdir)/tests/sim/run $(VENDOR) $(EMULATOR)
 else
 check-local:
 	@echo "Skipped the unit tests: install the Check framework and configure again."

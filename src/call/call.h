@@ -75,7 +75,7 @@ static inline bool block_is_empty(struct block block)
 
 static inline enum type call_type(const struct call *call)
 {
-    return call->routine->type;
+    return (enum type)call->routine->type;
 }
 
 /* The same computation on the same memory, in column-major terms. In complex level 2, that can take a trans_a of 'R',

@@ -2,6 +2,7 @@
 
 #include "support/numbers.h"
 
+#include <math.h>
 #include <stddef.h>
 
 /* One factor of a product: op(X) from this element on. */
@@ -174,4 +175,44 @@ void parts_halve(struct parts *parts, const struct call *call)
     parts->count = 0;
     parts_add(parts, call, backward ? second : first, first_slice);
     parts_add(parts, call, backward ? first : second, second_slice);
+}
+
+/* Long sides are cut where the vendors' kernels like it. */
+static int64_t edge_at(double fraction, int64_t length)
+{
+    int64_t grain = length >= 8192 ? 128 : 1;
+    return fraction < 1 ? smaller(llround(fraction * (double)length / (double)grain) * grain, length) : length;
+}
+
+/* Each band of rows reads all of B and each band of columns all of A, so the squarest blocks move the least. */
+static int count_row_bands(const struct call *call, int shares)
+{
+    if (call->routine->operation != OP_GEMM)
+        return call_has_side(call) && call->side == 'R' ? shares : 1;
+    int best = 1;
+    for (int bands = 2; bands <= shares; bands++)
+        if (shares % bands == 0 && (double)call->n * bands * best < (double)call->m * shares)
+            best = bands;
+    return best;
+}
+
+void parts_share(struct parts *parts, const struct call *call, int index, int shares)
+{
+    struct block output = call_extent(call, call_output(call));
+    int down = count_row_bands(call, shares);
+    int across = shares / down;
+    int64_t rows[2];
+    int64_t columns[2];
+    for (int end = 0; end < 2; end++) {
+        int band = index / down + end;
+        double fraction = (double)band / across;
+        if (call_writes_triangle(call))
+            fraction = call->uplo == 'U' ? sqrt(fraction) : 1 - sqrt(1 - fraction);
+        rows[end] = edge_at((double)(index % down + end) / down, output.rows);
+        columns[end] = edge_at(fraction, output.columns);
+    }
+    struct block block = block_between(rows[0], columns[0], rows[1], columns[1]);
+    parts->count = 0;
+    if (!block_is_empty(block))
+        parts_add(parts, call, block, (struct slice){0, call_depth(call)});
 }

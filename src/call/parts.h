@@ -39,3 +39,6 @@ void parts_add_rectangle(struct parts *parts, const struct call *call, struct bl
 
 /* Sets parts to the call cut in two across its largest size, which must be above 1. */
 void parts_halve(struct parts *parts, const struct call *call);
+
+/* Sets parts to one of so many shares of about equal work, which can run side by side. A share may be empty. */
+void parts_share(struct parts *parts, const struct call *call, int index, int shares);

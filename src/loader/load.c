@@ -1,6 +1,7 @@
 #include "loader/load.h"
 
 #include "support/numbers.h"
+#include "support/settings.h"
 #include "support/trust.h"
 
 #include <dlfcn.h>
@@ -11,6 +12,8 @@
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+
+static const struct vendor *const vendors[] = {[GPU_CUDA] = &cuda_vendor, [GPU_HIP] = &hip_vendor};
 
 struct search {
     const struct vendor *vendor;
@@ -81,27 +84,45 @@ __attribute__((format(printf, 1, 2))) static char *readable_path(const char *for
     return NULL;
 }
 
-/* With no root, the loader's own path decides. The caller frees it; NULL if it is not there. */
-static char *locate(const struct device_file *file, enum place place, const char *root)
+/* With no root, the loader's own path decides, as it does for the driver, which belongs to the machine. The caller
+ * frees it; NULL if it is not there. */
+static char *locate(const struct search *search, enum device_library library, enum place place, const char *root)
 {
-    if (place == PLACE_LOADED && file->wheel_folder[0] && !dlopen(file->soname, RTLD_LAZY | RTLD_NOLOAD))
+    const struct device_file *file = &search->table->release->files[library];
+    if (place == PLACE_LOADED && library != LIBRARY_DRIVER && !dlopen(file->soname, RTLD_LAZY | RTLD_NOLOAD))
         return NULL;
-    if (!root || !file->wheel_folder[0])
+    if (!root || library == LIBRARY_DRIVER)
         return strdup(file->soname);
-    return readable_path("%s/%s/%s", root, place == PLACE_WHEELS ? file->wheel_folder : "lib64", file->soname);
+    const char *folder = place == PLACE_WHEELS ? file->wheel_folder : search->vendor->home_libraries;
+    return folder[0] ? readable_path("%s/%s/%s", root, folder, file->soname) : NULL;
+}
+
+static bool is_any_on(const char *const variables[2])
+{
+    for (int i = 0; i < 2 && variables[i]; i++) {
+        const char *value = getenv(variables[i]);
+        if (value && strcmp(value, "0") != 0)
+            return true;
+    }
+    return false;
 }
 
 /* The BLAS library is hundreds of megabytes, so it is loaded only once the runtime has seen a GPU. */
 static bool try_release(const struct search *search, const struct device_release *release, enum place place,
                         const char *root)
 {
+    const struct vendor *vendor = search->vendor;
+    *search->table = (struct device_table){
+        .value = vendor->values,
+        .vendor = vendor,
+        .release = release,
+        .is_inexact = {is_any_on(vendor->inexact_variables[0]), is_any_on(vendor->inexact_variables[1])}};
     char *files[LIBRARY_BLAS + 1] = {0};
     bool found = true;
     for (int i = 0; i < COUNT_OF(files) && found; i++)
-        found = (files[i] = locate(&release->files[i], place, root)) != NULL;
-    search->table->release = release;
+        found = !release->files[i].soname[0] || (files[i] = locate(search, i, place, root)) != NULL;
     for (int i = 0; i < COUNT_OF(files) && found; i++)
-        found = bind_library(search, i, files[i]) && (i != LIBRARY_RUNTIME || sees_a_gpu(search));
+        found = !files[i] || (bind_library(search, i, files[i]) && (i != LIBRARY_RUNTIME || sees_a_gpu(search)));
     for (int i = 0; i < COUNT_OF(files); i++)
         free(files[i]);
     return found;
@@ -151,47 +172,50 @@ static bool try_toolkits(const struct search *search)
     return found;
 }
 
-static bool is_any_on(const char *const variables[2])
-{
-    for (int i = 0; i < 2 && variables[i]; i++) {
-        const char *value = getenv(variables[i]);
-        if (value && strcmp(value, "0") != 0)
-            return true;
-    }
-    return false;
-}
-
 bool device_table_load(struct device_table *table, struct load_problem *problem, bool (*may_continue)(void))
 {
-    const struct search search = {&cuda_vendor, table, problem, may_continue};
+    struct search search = {NULL, table, problem, may_continue};
     problem->text[0] = '\0';
-    table->value = search.vendor->values;
-    for (int precision = 0; precision < 2; precision++)
-        table->is_inexact[precision] = is_any_on(search.vendor->inexact_variables[precision]);
-    bool found = try_place(&search, PLACE_LOADED, NULL) || try_wheels(&search) ||
-                 try_place(&search, PLACE_LOADER_PATH, NULL) || try_toolkits(&search);
-    note_problem(&search, "found no CUDA 12 or 13 runtime");
+    enum gpu_choice chosen = settings()->gpu;
+    bool found = false;
+    for (enum gpu_choice choice = GPU_CUDA; choice < COUNT_OF(vendors) && !found; choice++) {
+        search.vendor = vendors[choice];
+        found = (chosen == GPU_AUTO || chosen == choice) &&
+                (try_place(&search, PLACE_LOADED, NULL) || try_wheels(&search) ||
+                 try_place(&search, PLACE_LOADER_PATH, NULL) || try_toolkits(&search));
+    }
+    if (chosen == GPU_AUTO)
+        note_problem(&search, "found no runtime of %s, or of %s", cuda_vendor.releases_named,
+                     hip_vendor.releases_named);
+    else
+        note_problem(&search, "found no runtime of %s", vendors[chosen]->releases_named);
     dlerror();
     return found;
 }
 
 /* Beside the BLAS library that is in use, or in the next wheel. The caller frees it; NULL if it is in neither. */
-static char *locate_beside(const char *blas, const struct device_file *file)
+static char *locate_beside(const char *blas, const struct device_file *file, const char *soname)
 {
     int folder = (int)(basename(blas) - blas);
-    char *path = readable_path("%.*s%s", folder, blas, file->soname);
-    return path ? path : readable_path("%.*s../../../%s/%s", folder, blas, file->wheel_folder, file->soname);
+    char *path = readable_path("%.*s%s", folder, blas, soname);
+    return path || !file->wheel_folder[0]
+               ? path
+               : readable_path("%.*s../../../%s/%s", folder, blas, file->wheel_folder, soname);
 }
 
 bool device_table_load_solver(struct device_table *table, struct load_problem *problem, bool (*may_continue)(void))
 {
-    const struct search search = {&cuda_vendor, table, problem, may_continue};
+    const struct search search = {table->vendor, table, problem, may_continue};
     problem->text[0] = '\0';
     Dl_info blas = {0};
     bool found = dladdr(table->call.create_blas, &blas);
     for (int i = LIBRARY_BLAS + 1; i < LIBRARY_COUNT && found; i++) {
         const struct device_file *file = &table->release->files[i];
-        char *path = dlopen(file->soname, RTLD_LAZY | RTLD_NOLOAD) ? NULL : locate_beside(blas.dli_fname, file);
+        char *path = NULL;
+        if (file->soname[0] && !dlopen(file->soname, RTLD_LAZY | RTLD_NOLOAD))
+            path = locate_beside(blas.dli_fname, file, file->soname);
+        if (!path && file->other_soname[0])
+            path = locate_beside(blas.dli_fname, file, file->other_soname);
         /* The loader finds by itself what the solver needs from elsewhere. */
         if (path || i == LIBRARY_SOLVER)
             found = bind_library(&search, i, path ? path : file->soname);
@@ -204,6 +228,8 @@ bool device_table_load_solver(struct device_table *table, struct load_problem *p
 bool device_driver_is_loaded(void)
 {
     bool loaded = dlopen(cuda_vendor.releases[0].files[LIBRARY_DRIVER].soname, RTLD_LAZY | RTLD_NOLOAD);
+    for (int i = 0; i < hip_vendor.release_count && !loaded; i++)
+        loaded = dlopen(hip_vendor.releases[i].files[LIBRARY_RUNTIME].soname, RTLD_LAZY | RTLD_NOLOAD);
     dlerror();
     return loaded;
 }

@@ -7,7 +7,8 @@ struct load_problem {
     char text[256];
 };
 
-/* Takes the first set of libraries that sees a GPU. Slow, and for one thread at a time. Nothing is ever unloaded,
+/* Takes the first set of libraries, of those that BLASLIFT_GPU allows, that sees a GPU.
+ * Slow, and for one thread at a time. Nothing is ever unloaded,
  * since vendor libraries leave threads and exit handlers behind. may_continue is asked after each step that
  * can leave one, and ends the search by returning false. */
 bool device_table_load(struct device_table *table, struct load_problem *problem, bool (*may_continue)(void));

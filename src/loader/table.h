@@ -2,16 +2,11 @@
  * take. Every function returns 0 for success. */
 #pragma once
 
-#include "call/routine.h"
-
-#include <stddef.h>
+#include "loader/cuda.h"
+#include "loader/hip.h"
 
 typedef struct vendor_context *device_context;
-typedef struct vendor_stream *device_stream;
 typedef struct vendor_event *device_event;
-typedef struct vendor_blas *device_blas;
-typedef struct vendor_solver *device_solver;
-typedef struct vendor_solver_options *solver_options;
 
 /* What the runtime knows of an address. The vendors' records all begin with the kind of memory, and differ after. */
 struct pointer_facts {
@@ -25,11 +20,11 @@ struct device_functions {
     int (*release_context)(int handle);
     int (*get_context)(device_context *context);
     int (*set_context)(device_context context);
+    int (*ask_about_pointer)(void *answer, int question, const void *memory);
 
     int (*count_devices)(int *count);
     int (*exchange_capture_mode)(int *mode);
     int (*describe_pointer)(struct pointer_facts *facts, const void *memory);
-    int (*get_attribute)(int *value, int attribute, int device);
     int (*get_memory)(size_t *free, size_t *total);
     int (*take_error)(void);
     const char *(*describe_error)(int status);
@@ -54,6 +49,7 @@ struct device_functions {
     int (*destroy_blas)(device_blas blas);
     int (*set_stream)(device_blas blas, device_stream stream);
     int (*set_math)(device_blas blas, int mode);
+    int (*set_atomics)(device_blas blas, int mode);
     int (*gemm[TYPE_COUNT])(device_blas blas, int trans_a, int trans_b, int m, int n, int k, const void *alpha,
                             const void *a, int lda, const void *b, int ldb, const void *beta, void *c, int ldc);
     /* The second index is 1 for hemm. */
@@ -70,62 +66,19 @@ struct device_functions {
     int (*asum[TYPE_F64 + 1])(device_blas blas, int n, const void *x, int incx, void *sum);
 };
 
-/* The solver's routines name each array's element type, and follow a question about the sizes of their workspaces. */
-#define SOLVER_VECTOR(name) int name##_type, void *name /* NOLINT(bugprone-macro-parentheses) */
-#define SOLVER_MATRIX(name) SOLVER_VECTOR(name), int64_t ld##name
-#define SOLVER_HANDLES device_solver solver, solver_options options
-#define SOLVER_SIZES int compute_type, size_t *device_bytes, size_t *host_bytes
-#define SOLVER_SPACES                                                                                                  \
-    int compute_type, void *device_space, size_t device_bytes, void *host_space, size_t host_bytes, int *info
-#define SOLVER_ROUTINE(name, ...)                                                                                      \
-    int (*name##_sizes)(SOLVER_HANDLES, __VA_ARGS__, SOLVER_SIZES);                                                    \
-    int (*name)(SOLVER_HANDLES, __VA_ARGS__, SOLVER_SPACES) /* NOLINT(bugprone-macro-parentheses) */
-#define NARROW_SOLVER_ROUTINE(name, ...)                                                                               \
-    int (*name##_sizes[TYPE_COUNT])(device_solver solver, __VA_ARGS__, int *elements);                                 \
-    int (*name[TYPE_COUNT])(device_solver solver, __VA_ARGS__, void *space, int elements,                              \
-                            int *info) /* NOLINT(bugprone-macro-parentheses) */
-#define POLAR_ARGUMENTS                                                                                                \
-    SOLVER_HANDLES, int job, int economical, int64_t m, int64_t n, SOLVER_MATRIX(a), SOLVER_VECTOR(s),                 \
-        SOLVER_MATRIX(u), SOLVER_MATRIX(v)
-
-struct solver_functions {
-    int (*create)(device_solver *solver);
-    int (*destroy)(device_solver solver);
-    int (*set_stream)(device_solver solver, device_stream stream);
-    int (*create_options)(solver_options *options);
-    int (*getrf_sizes)(SOLVER_HANDLES, int64_t m, int64_t n, SOLVER_MATRIX(a), SOLVER_SIZES);
-    int (*getrf)(SOLVER_HANDLES, int64_t m, int64_t n, SOLVER_MATRIX(a), int64_t *pivots, SOLVER_SPACES);
-    int (*getrs)(SOLVER_HANDLES, int trans, int64_t n, int64_t nrhs, SOLVER_MATRIX(a), const int64_t *pivots,
-                 SOLVER_MATRIX(b), int *info);
-    SOLVER_ROUTINE(potrf, int uplo, int64_t n, SOLVER_MATRIX(a));
-    SOLVER_ROUTINE(geqrf, int64_t m, int64_t n, SOLVER_MATRIX(a), SOLVER_VECTOR(tau));
-    NARROW_SOLVER_ROUTINE(ungqr, int m, int n, int k, void *a, int lda, const void *tau);
-    NARROW_SOLVER_ROUTINE(unmqr, int side, int trans, int m, int n, int k, const void *a, int lda, const void *tau,
-                          void *c, int ldc);
-    SOLVER_ROUTINE(syevd, int job, int uplo, int64_t n, SOLVER_MATRIX(a), SOLVER_VECTOR(w));
-    SOLVER_ROUTINE(gesvd, signed char job_u, signed char job_v, int64_t m, int64_t n, SOLVER_MATRIX(a),
-                   SOLVER_VECTOR(s), SOLVER_MATRIX(u), SOLVER_MATRIX(vt));
-    int (*gesvdp_sizes)(POLAR_ARGUMENTS, SOLVER_SIZES);
-    int (*gesvdp)(POLAR_ARGUMENTS, SOLVER_SPACES, double *perturbation);
-    /* NULL before CUDA 12.6. */
-    SOLVER_ROUTINE(geev, int job_left, int job_right, int64_t n, SOLVER_MATRIX(a), SOLVER_VECTOR(w), SOLVER_MATRIX(vl),
-                   SOLVER_MATRIX(vr));
-};
-
 struct device_values {
-    int not_ready;
+    int not_ready, invalid_value;
     int upload, download;
-    int independent_stream, untimed_event, read_only_pin, relaxed_capture, pinned_memory;
-    int multiprocessors, kilohertz, single_to_double, architecture;
-    int default_math, pedantic_math;
+    int independent_stream, untimed_event, read_only_pin, relaxed_capture, pinned_memory, allocation_number;
+    int default_math, pedantic_math, no_atomics;
     int no_transpose, transpose, conjugate_transpose;
     int upper, lower, left, right, non_unit, unit;
-    int data_types[TYPE_COUNT];
-    int without_vectors, with_vectors;
+    struct cuda_values cuda;
+    struct hip_values hip;
 };
 
 /* In the order of loading. The BLAS library needs the kernels, and the solver the linker and the sparse library; all
- * must be of one set. Those from the linker on are loaded only for LAPACK. */
+ * must be of one set. Those from the linker on are loaded only for LAPACK. A vendor may have no file for some. */
 enum device_library {
     LIBRARY_RUNTIME,
     LIBRARY_DRIVER,
@@ -149,27 +102,53 @@ struct device_release {
     char name[12];
     struct device_file {
         char soname[20];
-        char wheel_folder[28]; /* Under Python's site-packages. Empty for a library that belongs to the machine. */
+        char wheel_folder[28]; /* Under Python's site-packages, if a wheel has it. */
+        char other_soname[20];
     } files[LIBRARY_COUNT];
 };
 
+/* What can be learned of a device without opening it. */
+struct device_facts {
+    double flop_rate[2]; /* Nominal, in single then double precision. */
+    char problem[128];
+};
+
+enum solver_family { FAMILY_FACTORS, FAMILY_EIGENVALUES, FAMILY_SINGULAR_VALUES, FAMILY_COUNT };
+
 struct vendor {
+    const char *releases_named;
     const struct device_release *releases; /* Newest first. */
     int release_count;
     const struct device_symbol *symbols;
     int symbol_count;
     const char *home_variables[2];
-    const char *home_pattern;
+    const char *home_pattern, *home_libraries;
     const char *inexact_variables[2][2]; /* Those that can lower single precision, then double. */
     struct device_values values;
+
+    /* Returns false, with the problem, for a device that must be left alone. */
+    bool (*examine)(const struct device_table *table, int device, struct device_facts *facts);
+
+    /* Whether pinning memory that the program has pinned is refused, and so does no harm. */
+    bool refuses_second_pin;
+
+    int (*open_solver)(const struct device_table *table, struct solver *solver, device_blas blas, device_stream stream);
+    int (*run_solver)(const struct device_table *table, struct solver solver, const struct solver_job *job,
+                      struct solver_space *space);
+    bool has_wide_pivots, has_polar;
+    double solver_slowness[FAMILY_COUNT]; /* Beside cuSOLVER on a GPU of the same rate. */
 };
 
-extern const struct vendor cuda_vendor;
+extern const struct vendor cuda_vendor, hip_vendor;
 
 struct device_table {
     struct device_functions call;
-    struct solver_functions solver;
+    union {
+        struct cuda_part cuda;
+        struct hip_part hip;
+    };
     struct device_values value;
+    const struct vendor *vendor;
     const struct device_release *release;
     int device_count;
     bool is_inexact[2]; /* Whether the environment asks for less than single precision, and less than double. */

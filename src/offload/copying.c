@@ -1,7 +1,6 @@
 #include "offload/copying.h"
 
 #include "offload/faulting.h"
-#include "offload/startup.h"
 #include "offload/workers.h"
 #include "support/clock.h"
 #include "support/shield.h"
@@ -138,9 +137,10 @@ enum reason copying_run(const struct call *call, const struct cpu_routine *cpu)
     if (larger(call->x.stride, call->y.stride) > INT32_MAX || smaller(call->x.stride, call->y.stride) < 1)
         return REASON_COUNT;
     struct copy copy = {call->x.data, call->y.data, call->n, call->x.stride * size, call->y.stride * size, size};
-    if (!is_worth_sharing(copy) || workers_count() < 2 || !gpu_try_borrow_threads())
+    static atomic_flag in_use = ATOMIC_FLAG_INIT;
+    if (!is_worth_sharing(copy) || workers_count() < 2 || atomic_flag_test_and_set(&in_use))
         return REASON_COUNT;
     enum reason reason = run_in_series(copy, call, cpu);
-    gpu_give_back_threads();
+    atomic_flag_clear(&in_use);
     return reason;
 }

@@ -2,6 +2,9 @@
 
 #include "offload/cost.h"
 
+#include "call/parts.h"
+#include "support/numbers.h"
+
 #include <math.h>
 
 #define CORE_FLOP_RATE 55e9 /* In double precision. */
@@ -39,10 +42,11 @@ double cost_core_rate(enum type type, int threads)
     return (threads ? CORE_FLOP_RATE : PLAIN_FLOP_RATE) * (type_is_double(type) ? 1 : 2);
 }
 
-double cost_of_crossing(double bytes, int copy_threads)
+double cost_of_crossing(double bytes, const struct supply *supply)
 {
-    double shared = WAKING_SECONDS + bytes / fmin(fmax(copy_threads * CORE_MEMORY_RATE, PINNING_RATE), BUS_RATE);
-    return fmin(shared, bytes / CORE_MEMORY_RATE);
+    double shared = WAKING_SECONDS + bytes / fmax(supply->copy_threads * CORE_MEMORY_RATE, PINNING_RATE);
+    double at_the_bus = bytes * supply->sharers / BUS_RATE;
+    return fmax(fmin(fmax(shared, WAKING_SECONDS + at_the_bus), bytes / CORE_MEMORY_RATE), at_the_bus);
 }
 
 double cost_on_cpu(const struct call *call, int threads, double slowness)
@@ -59,13 +63,36 @@ double cost_on_cpu(const struct call *call, int threads, double slowness)
            busy * THREAD_START_SECONDS;
 }
 
-double cost_on_gpu(const struct call *call, double flop_rate, int copy_threads, int64_t memory_limit)
+/* The cores copy no faster than one bus carries, so more GPUs divide only the arithmetic. */
+static double cost_in_shares(const struct call *call, const struct supply *supply, int shares)
 {
+    double bytes = shares == 1 ? traffic(call) : 0;
+    for (int index = 0; index < shares && shares > 1; index++) {
+        struct parts parts;
+        parts_share(&parts, call, index, shares);
+        for (int i = 0; i < parts.count; i++)
+            bytes += traffic(&parts.part[i].call);
+    }
     /* Cut into so many parts along each of three sides, a call sends each operand that many times. */
-    double cuts = memory_limit ? fmax(sqrt(footprint(call) / (double)memory_limit), 1) : 1;
-    double bus = cost_of_crossing(traffic(call) * cuts, copy_threads);
-    double compute = call_flops(call) / flop_rate;
+    double cuts = fmax(sqrt(footprint(call) / shares / (double)supply->memory_limit), 1);
+    double bus = cost_of_crossing(bytes * cuts, supply);
+    double compute = call_flops(call) * supply->sharers / (supply->flop_rate * shares);
     if (call->routine->operation == OP_TRSM)
         compute += (double)call_depth(call) * SOLVE_STEP_SECONDS;
-    return LAUNCH_SECONDS * cuts * cuts * cuts + fmax(bus, compute) + 0.2 * fmin(bus, compute);
+    return LAUNCH_SECONDS * (cuts * cuts * cuts * supply->sharers + 4 * (shares - 1)) + fmax(bus, compute) +
+           0.2 * fmin(bus, compute);
+}
+
+double cost_on_gpu(const struct call *call, const struct supply *supply, int *shares)
+{
+    *shares = 1;
+    double least = cost_in_shares(call, supply, 1);
+    for (int more = 2; more <= smaller(supply->devices, supply->copy_threads); more++) {
+        double seconds = cost_in_shares(call, supply, more);
+        if (seconds < 0.9 * least) {
+            least = seconds;
+            *shares = more;
+        }
+    }
+    return least;
 }

@@ -3,13 +3,23 @@
 
 #include "call/level3.h"
 
+/* What this process has of the GPUs. */
+struct supply {
+    double flop_rate; /* Of one, in the call's type. */
+    int devices;
+    int sharers; /* The ranks that use each, and its bus. */
+    int copy_threads;
+    int64_t memory_limit;
+    const double *solver_slowness; /* For each solver_family; NULL while the vendor is not known. */
+};
+
 /* With threads at 0 for a library that does not say, which is most likely a plain one. Slowness stretches the
  * arithmetic alone. */
 double cost_on_cpu(const struct call *call, int threads, double slowness);
 
-/* With a memory limit of 0 for none. */
-double cost_on_gpu(const struct call *call, double flop_rate, int copy_threads, int64_t memory_limit);
+/* Also says over how many devices the call is best spread. */
+double cost_on_gpu(const struct call *call, const struct supply *supply, int *shares);
 
 /* The flops a second of one core, and the seconds for so many bytes to cross the bus. */
 double cost_core_rate(enum type type, int threads);
-double cost_of_crossing(double bytes, int copy_threads);
+double cost_of_crossing(double bytes, const struct supply *supply);

@@ -2,7 +2,6 @@
 
 #include "loader/compute.h"
 #include "offload/context.h"
-#include "support/settings.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -10,6 +9,8 @@
 
 /* Left free for the vendor library's own workspace, and for other users of the device. */
 #define HEADROOM (256 * MIB)
+
+enum { FIRST_ORDER = 4, WITNESS_BYTES = 2 * sizeof(double) * FIRST_ORDER * FIRST_ORDER };
 
 bool gpu_check(struct gpu *gpu, int status, const char *action)
 {
@@ -90,43 +91,50 @@ static void forget_lane(struct lane *lane)
 static bool open_blas(struct gpu *gpu)
 {
     int status = gpu->table->call.create_blas(&gpu->blas);
+    if (status)
+        gpu->blas = NULL;
     if (status == 0)
         status = gpu->table->call.set_stream(gpu->blas, gpu->compute);
-    else
-        gpu->blas = NULL;
+    /* They would change the last bits from run to run. */
+    if (status == 0)
+        status = gpu->table->call.set_atomics(gpu->blas, gpu->table->value.no_atomics);
     if (status)
         snprintf(gpu->problem, sizeof gpu->problem, "starting the BLAS library: status %d", status);
     return status == 0;
 }
 
-static bool read_rates(struct gpu *gpu)
+/* Returns the status. No other allocation ever has the same number. */
+static int read_witness(const struct gpu *gpu, uint64_t *number)
 {
-    const struct device_values *value = &gpu->table->value;
-    enum { MULTIPROCESSORS, KILOHERTZ, SINGLE_TO_DOUBLE, ARCHITECTURE, ATTRIBUTES };
-    int facts[ATTRIBUTES] = {value->multiprocessors, value->kilohertz, value->single_to_double, value->architecture};
-    for (int i = 0; i < ATTRIBUTES; i++)
-        if (!gpu_check(gpu, gpu->table->call.get_attribute(&facts[i], facts[i], gpu->device), "reading an attribute"))
-            return false;
+    *number = 0;
+    return gpu->table->call.ask_about_pointer(number, gpu->table->value.allocation_number, gpu->witness);
+}
 
-    /* A multiprocessor has 128 single-precision lanes from Hopper on, and on the consumer cards since Ampere; else
-     * 64. From Ampere on, the cards with full double precision have tensor cores that double it. */
-    bool full_double = facts[SINGLE_TO_DOUBLE] <= 2;
-    int lanes = facts[ARCHITECTURE] >= (full_double ? 9 : 8) ? 128 : 64;
-    double peak = 2e3 * lanes * facts[MULTIPROCESSORS] * facts[KILOHERTZ];
-    gpu->flop_rate[0] = 0.78 * peak;
-    gpu->flop_rate[1] = 0.9 * peak / (full_double && facts[ARCHITECTURE] >= 8 ? 1 : facts[SINGLE_TO_DOUBLE]);
-    return true;
+static bool open_witness(struct gpu *gpu)
+{
+    void *memory = NULL;
+    if (!gpu_check(gpu, gpu->table->call.allocate(&memory, WITNESS_BYTES), "allocating memory"))
+        return false;
+    gpu->witness = memory;
+    return gpu_check(gpu, read_witness(gpu, &gpu->witness_number), "numbering an allocation");
 }
 
 /* The library's first product sets it up, which is better done here than in a call that the program waits for. */
 static bool warm_up(struct gpu *gpu)
 {
-    enum { ORDER = 4, BYTES = sizeof(double) * ORDER * ORDER };
-    if (gpu_reserve(gpu, 2 * (int64_t)BYTES) < 2 * (int64_t)BYTES)
-        return true;
-    struct call product = call_squaring(TYPE_F64, ORDER, gpu->arena, gpu->arena + BYTES);
-    device_compute(gpu->table, gpu->blas, &product);
-    return gpu_check(gpu, gpu->table->call.drain_stream(gpu->compute), "computing a first product");
+    struct call product = call_squaring(TYPE_F64, FIRST_ORDER, gpu->witness, gpu->witness + WITNESS_BYTES / 2);
+    return gpu_check_launch(gpu, device_compute(gpu->table, gpu->blas, &product), "a first product") &&
+           gpu_check(gpu, gpu->table->call.drain_stream(gpu->compute), "computing a first product");
+}
+
+static bool drain(struct gpu *gpu, device_stream stream)
+{
+    /* An error that is not sticky is reported once. */
+    int status = gpu->table->call.drain_stream(stream);
+    if (status)
+        status = gpu->table->call.drain_stream(stream);
+    gpu->table->call.take_error();
+    return status == 0;
 }
 
 static void forget_all(struct gpu *gpu)
@@ -136,40 +144,68 @@ static void forget_all(struct gpu *gpu)
     gpu->compute = NULL;
     memset(gpu->computed, 0, sizeof gpu->computed);
     gpu->blas = NULL;
-    gpu->solver = NULL;
+    gpu->solver.handle = NULL;
+    gpu->witness = NULL;
     gpu->arena = NULL;
     gpu->arena_bytes = 0;
 }
 
 static void destroy_all(struct gpu *gpu)
 {
-    if (gpu->arena)
-        GPU_UNDO(gpu, gpu->table->call.release(gpu->arena));
+    if (gpu->witness)
+        GPU_UNDO(gpu, gpu->table->call.release(gpu->witness));
     close_lane(gpu, &gpu->up);
     close_lane(gpu, &gpu->down);
-    if (gpu->blas)
+    /* rocBLAS aborts if it cannot free its workspace. */
+    if (gpu->blas && drain(gpu, gpu->compute))
         GPU_UNDO(gpu, gpu->table->call.destroy_blas(gpu->blas));
     destroy_stream(gpu, gpu->compute, gpu->computed, STEP_EVENTS);
     forget_all(gpu);
 }
 
-bool gpu_reopen(struct gpu *gpu)
+static bool create_all(struct gpu *gpu)
 {
-    forget_all(gpu);
     bool created = create_stream(gpu, &gpu->compute, gpu->computed, STEP_EVENTS) && open_blas(gpu) &&
-                   open_lane(gpu, &gpu->up) && open_lane(gpu, &gpu->down) && warm_up(gpu);
+                   open_lane(gpu, &gpu->up) && open_lane(gpu, &gpu->down) && open_witness(gpu) && warm_up(gpu);
     if (!created)
         destroy_all(gpu);
     return created;
 }
 
+/* With several devices, HIP's pins outlive a reset. */
+static void unpin_if_pinned(struct gpu *gpu, const struct lane *lane)
+{
+    struct pointer_facts facts = {0};
+    if (gpu->table->call.describe_pointer(&facts, lane->slots) == 0 && facts.kind == gpu->table->value.pinned_memory)
+        GPU_UNDO(gpu, gpu->table->call.unpin(lane->slots));
+}
+
+bool gpu_reopen(struct gpu *gpu)
+{
+    unpin_if_pinned(gpu, &gpu->up);
+    unpin_if_pinned(gpu, &gpu->down);
+    forget_all(gpu);
+    return create_all(gpu);
+}
+
+static bool read_size(struct gpu *gpu)
+{
+    size_t free_bytes = 0;
+    return gpu_check(gpu, gpu->table->call.get_memory(&free_bytes, &gpu->total_bytes), "asking for the free memory");
+}
+
 bool gpu_open(struct gpu *gpu, const struct device_table *table, int device, bool one_core)
 {
+    bool pins_in_place = one_core && table->vendor->refuses_second_pin;
     int slots = one_core ? ONE_CORE_SLOTS : MOST_SLOTS;
-    *gpu = (struct gpu){.table = table, .device = device, .up.slot_count = slots, .down.slot_count = slots};
+    *gpu = (struct gpu){.table = table,
+                        .device = device,
+                        .pins_in_place = pins_in_place,
+                        .up.slot_count = slots,
+                        .down.slot_count = slots};
     struct visit visit = {0};
     bool opened = gpu_check(gpu, table->call.get_device(&gpu->handle, device), "finding the device") &&
-                  context_enter(gpu, &visit) && read_rates(gpu) && gpu_reopen(gpu);
+                  context_enter(gpu, &visit) && read_size(gpu) && create_all(gpu);
     /* This visit's hold on the context is the one that keeps it alive. */
     visit.retained &= !opened;
     context_leave(gpu, &visit);
@@ -178,32 +214,20 @@ bool gpu_open(struct gpu *gpu, const struct device_table *table, int device, boo
 
 bool gpu_open_solver(struct gpu *gpu)
 {
-    if (gpu->solver)
-        return true;
-    const struct solver_functions *call = &gpu->table->solver;
-    device_solver solver = NULL;
-    int status = gpu->solver_options ? 0 : call->create_options(&gpu->solver_options);
-    if (status == 0)
-        status = call->create(&solver);
-    if (status == 0 && (status = call->set_stream(solver, gpu->compute)) != 0)
-        GPU_UNDO(gpu, call->destroy(solver));
+    const struct device_table *table = gpu->table;
+    int status = gpu->solver.handle ? 0 : table->vendor->open_solver(table, &gpu->solver, gpu->blas, gpu->compute);
     if (status)
         snprintf(gpu->problem, sizeof gpu->problem, "starting the solver: status %d", status);
-    gpu->solver = status ? NULL : solver;
     return status == 0;
-}
-
-int64_t gpu_memory_limit(void)
-{
-    return settings()->gpu_memory ? settings()->gpu_memory : INT64_MAX;
 }
 
 enum gpu_health gpu_health(struct gpu *gpu)
 {
-    struct pointer_facts ring = {0};
-    if (!gpu_check(gpu, gpu->table->call.describe_pointer(&ring, gpu->up.slots), "looking for a reset"))
+    uint64_t number = 0;
+    int status = read_witness(gpu, &number);
+    if (!gpu_check(gpu, status, "looking for a reset") && status != gpu->table->value.invalid_value)
         return GPU_SILENT;
-    return ring.kind == gpu->table->value.pinned_memory ? GPU_INTACT : GPU_RESET;
+    return status == 0 && number == gpu->witness_number ? GPU_INTACT : GPU_RESET;
 }
 
 int64_t gpu_reserve(struct gpu *gpu, int64_t bytes)
@@ -235,13 +259,7 @@ bool gpu_drain(struct gpu *gpu)
 {
     const device_stream streams[] = {gpu->up.stream, gpu->compute, gpu->down.stream};
     bool healthy = true;
-    for (int i = 0; i < COUNT_OF(streams); i++) {
-        /* An error that is not sticky is reported once. */
-        int status = gpu->table->call.drain_stream(streams[i]);
-        if (status)
-            status = gpu->table->call.drain_stream(streams[i]);
-        healthy &= status == 0;
-    }
-    gpu->table->call.take_error();
+    for (int i = 0; i < COUNT_OF(streams); i++)
+        healthy &= drain(gpu, streams[i]);
     return healthy;
 }

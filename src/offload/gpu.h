@@ -2,6 +2,7 @@
 #pragma once
 
 #include "loader/table.h"
+#include "offload/snapshot.h"
 #include "support/numbers.h"
 
 /* The bus is slow to reach lines that lie in a core's own cache, so a ring must be larger than all those caches.
@@ -26,9 +27,12 @@ struct gpu {
     device_stream compute;
     device_event computed[STEP_EVENTS];
     device_blas blas;
-    device_solver solver; /* NULL until it is first needed. */
-    solver_options solver_options;
-    double flop_rate[2]; /* Nominal, in single then double precision. */
+    struct solver solver;
+    bool pins_in_place; /* The caller's pages, where there is one core to copy them. */
+    size_t total_bytes;
+    char *witness; /* An allocation that only a reset takes away. */
+    uint64_t witness_number;
+    struct snapshot_store snapshots;
     char *arena;
     int64_t arena_bytes;
     char problem[192]; /* The last error. */
@@ -47,11 +51,8 @@ enum gpu_health gpu_health(struct gpu *gpu);
 /* Creates it all again after a reset. */
 bool gpu_reopen(struct gpu *gpu);
 
-/* Creates the solver's handle, if there is none yet. The table must have the solver. */
+/* Opens the solver, unless that has been done. The table must have the solver. */
 bool gpu_open_solver(struct gpu *gpu);
-
-/* The most that the arena may hold, by the user's setting. */
-int64_t gpu_memory_limit(void);
 
 /* Whether a runtime call succeeded. If not, the problem says so, and the program will not find the error. */
 bool gpu_check(struct gpu *gpu, int status, const char *action);

@@ -4,8 +4,10 @@
 #include "offload/pipeline.h"
 #include "offload/startup.h"
 #include "offload/tiling.h"
-#include "offload/workers.h"
 #include "support/shield.h"
+#include "support/threads.h"
+
+#include <pthread.h>
 
 /* In less free memory than this, operands would cross the bus so often that the CPU is the better place. */
 #define LEAST_USEFUL_MEMORY (32 * MIB)
@@ -14,6 +16,8 @@ struct lifting {
     const struct cpu_routine *cpu;
     struct outcome *outcome;
     int64_t memory_limit;
+    int share;
+    pthread_mutex_t *cpu_turn; /* Among the shares of one call, since a CPU library need not be thread-safe. */
 };
 
 struct trip {
@@ -30,7 +34,7 @@ static void run_plan(struct gpu *gpu, void *context)
     struct plan *plan = trip->plan;
     int64_t room = gpu_reserve(gpu, plan->arena_bytes);
     if (room >= plan->arena_bytes) {
-        tiling_fill(plan, gpu_flop_rate(plan->type), lifting->memory_limit, workers_count() == 1);
+        tiling_fill(plan, gpu_flop_rate(plan->type), lifting->memory_limit, gpu->pins_in_place);
         trip->delivered = pipeline_run(gpu, plan, lifting->outcome);
     } else if (room >= LEAST_USEFUL_MEMORY) {
         lifting->memory_limit = room;
@@ -57,10 +61,19 @@ static bool extends(const struct call *call, struct block *block, struct block n
     return adjoins;
 }
 
-static void finish_on_cpu(const struct cpu_routine *cpu, const struct plan *plan, int delivered)
+static void run_on_cpu(const struct lifting *lifting, const struct call *call)
+{
+    if (lifting->cpu_turn)
+        pthread_mutex_lock(lifting->cpu_turn);
+    cpu_run(lifting->cpu, call);
+    if (lifting->cpu_turn)
+        pthread_mutex_unlock(lifting->cpu_turn);
+}
+
+static void finish_on_cpu(const struct lifting *lifting, const struct plan *plan, int delivered)
 {
     if (delivered == 0) {
-        cpu_run(cpu, plan->call);
+        run_on_cpu(lifting, plan->call);
         return;
     }
     const struct transfers *downloads = &plan->downloads;
@@ -71,7 +84,7 @@ static void finish_on_cpu(const struct cpu_routine *cpu, const struct plan *plan
         struct parts parts = {0};
         parts_add(&parts, plan->call, block, (struct slice){0, call_depth(plan->call)});
         for (int i = 0; i < parts.count; i++)
-            cpu_run(cpu, &parts.part[i].call);
+            run_on_cpu(lifting, &parts.part[i].call);
     }
 }
 
@@ -79,7 +92,7 @@ static void finish_on_cpu(const struct cpu_routine *cpu, const struct plan *plan
 static bool lift_whole(struct lifting *lifting, const struct call *call)
 {
     if (!lifting->outcome->lifted) {
-        cpu_run(lifting->cpu, call);
+        run_on_cpu(lifting, call);
         return true;
     }
     if (larger(call_extent(call, call_output(call)).rows, larger(call->n, call_depth(call))) > LARGEST_DEVICE_SIZE)
@@ -92,10 +105,10 @@ static bool lift_whole(struct lifting *lifting, const struct call *call)
     struct shield shield;
     shield_raise(&shield);
     struct trip trip = {.lifting = lifting, .plan = &plan};
-    gpu_lend(run_plan, &trip, lifting->outcome);
+    gpu_lend((struct loan){run_plan, &trip, lifting->outcome, lifting->share});
     shield_lower(&shield);
     if (!lifting->outcome->lifted)
-        finish_on_cpu(lifting->cpu, &plan, trip.delivered);
+        finish_on_cpu(lifting, &plan, trip.delivered);
     plan_free(&plan);
     return !trip.too_large;
 }
@@ -110,7 +123,40 @@ static void lift_in_parts(struct lifting *lifting, const struct call *call)
         lift_in_parts(lifting, &parts.part[i].call);
 }
 
-void lift(const struct call *call, const struct cpu_routine *cpu, struct outcome *outcome)
+struct spread {
+    const struct call *call;
+    const struct cpu_routine *cpu;
+    struct outcome *outcome;
+    int shares;
+    pthread_mutex_t turn;
+};
+
+static void lift_share(void *context, int index)
 {
-    lift_in_parts(&(struct lifting){cpu, outcome, gpu_memory_limit()}, call);
+    struct spread *spread = context;
+    struct outcome outcome = {.lifted = true};
+    struct lifting lifting = {spread->cpu, &outcome, fleet_memory_limit(), index, &spread->turn};
+    struct parts parts;
+    parts_share(&parts, spread->call, index, spread->shares);
+    for (int i = 0; i < parts.count; i++)
+        lift_in_parts(&lifting, &parts.part[i].call);
+
+    pthread_mutex_lock(&spread->turn);
+    spread->outcome->bytes_up += outcome.bytes_up;
+    spread->outcome->bytes_down += outcome.bytes_down;
+    if (!outcome.lifted)
+        outcome_give_up(spread->outcome, outcome.reason);
+    pthread_mutex_unlock(&spread->turn);
+}
+
+void lift(const struct call *call, const struct cpu_routine *cpu, int shares, struct outcome *outcome)
+{
+    if (shares <= 1) {
+        lift_in_parts(&(struct lifting){cpu, outcome, fleet_memory_limit(), 0, NULL}, call);
+        return;
+    }
+    struct shield shield;
+    shield_raise(&shield);
+    run_side_by_side(shares, lift_share, &(struct spread){call, cpu, outcome, shares, PTHREAD_MUTEX_INITIALIZER});
+    shield_lower(&shield);
 }

@@ -4,6 +4,6 @@
 #include "fallback/cpu.h"
 #include "report/report.h"
 
-/* Runs a valid column-major call with a non-empty product; the CPU computes what the GPU could not. Clears
- * outcome->lifted and gives the reason in that case, and adds up the bytes moved. Hold no shield. */
-void lift(const struct call *call, const struct cpu_routine *cpu, struct outcome *outcome);
+/* Runs a valid column-major call with a non-empty product, in so many shares side by side; the CPU computes what the
+ * GPUs could not. The outcome must say lifted, and is given up if the CPU had any part. */
+void lift(const struct call *call, const struct cpu_routine *cpu, int shares, struct outcome *outcome);

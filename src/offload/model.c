@@ -5,6 +5,8 @@
 #include "offload/profile.h"
 #include "offload/startup.h"
 #include "support/clock.h"
+#include "support/cores.h"
+#include "support/ranks.h"
 #include "support/settings.h"
 #include "support/shield.h"
 
@@ -32,7 +34,7 @@ static struct correction general_cpu[TYPE_COUNT], general_gpu;
 
 static struct profile cached = {{1, 1, 1, 1}, 1, {20e12, 10e12}, 0.35};
 static char profile_key[PATH_MAX + 256];
-static int copy_threads;
+static int copy_threads, cores, likely_sharers;
 
 static double factor_or(const struct correction *correction, double fallback)
 {
@@ -73,6 +75,17 @@ static double flop_rate(enum type type)
     return gpu_has_started() ? gpu_flop_rate(type) : cached.gpu_flop_rate[type_is_double(type)];
 }
 
+static struct supply supply_for(enum type type)
+{
+    bool started = gpu_has_started();
+    return (struct supply){.flop_rate = flop_rate(type),
+                           .devices = started ? fleet_distinct_size() : 1,
+                           .sharers = started ? gpu_sharers() : likely_sharers,
+                           .copy_threads = copy_threads,
+                           .memory_limit = fleet_memory_limit(),
+                           .solver_slowness = started ? gpu_solver_slowness() : NULL};
+}
+
 /* Only where a GPU started, so that the preload leaves no file on other machines. */
 __attribute__((destructor)) static void save_profile(void)
 {
@@ -97,12 +110,15 @@ static _Thread_local const struct library *first_library;
 static void load_profile(void)
 {
     copy_threads = gpu_copy_threads();
+    cores = usable_cores();
+    likely_sharers = placement_guess_sharers();
     struct utsname machine;
     uname(&machine);
     const char *visible = getenv("CUDA_VISIBLE_DEVICES");
-    snprintf(profile_key, sizeof profile_key, "%s %d %d %d %.100s %s", machine.nodename, copy_threads,
-             library_threads(first_library), settings()->devices[0], visible ? visible : "",
-             first_library->path ? first_library->path : "");
+    visible = visible ? visible : getenv("ROCR_VISIBLE_DEVICES");
+    snprintf(profile_key, sizeof profile_key, "%s %d %d %d %d %d %d %.100s %s", machine.nodename, copy_threads,
+             library_threads(first_library), ranks()->local_count, settings()->gpu, settings()->device_count,
+             settings()->devices[0], visible ? visible : "", first_library->path ? first_library->path : "");
     profile_load(&cached, profile_key);
 }
 
@@ -131,7 +147,8 @@ static double describe_level_3(struct estimate *estimate, const struct call *cal
     estimate->typical =
         smaller(smaller(output.rows, output.columns), call_depth(call)) >= 256 && call->routine->operation != OP_GEMMTR;
     estimate->uncorrected[ON_CPU] = cost_on_cpu(call, threads, 1);
-    estimate->uncorrected[ON_GPU] = cost_on_gpu(call, flop_rate(type), copy_threads, settings()->gpu_memory);
+    struct supply supply = supply_for(type);
+    estimate->uncorrected[ON_GPU] = cost_on_gpu(call, &supply, &estimate->shares);
     return cost_on_cpu(call, threads, cpu_factor(type));
 }
 
@@ -149,7 +166,8 @@ static double describe_lapack(struct estimate *estimate, const struct lapack_cal
                               size_class(call->k + call->nrhs)};
     estimate->kind = mixed(estimate->kind, traits, COUNT_OF(traits));
     estimate->uncorrected[ON_CPU] = lapack_cost_on_cpu(call, threads, 1);
-    estimate->uncorrected[ON_GPU] = lapack_cost_on_gpu(call, flop_rate(estimate->type), copy_threads);
+    struct supply supply = supply_for(estimate->type);
+    estimate->uncorrected[ON_GPU] = lapack_cost_on_gpu(call, &supply);
     return lapack_cost_on_cpu(call, threads, cpu_factor(estimate->type));
 }
 
@@ -166,6 +184,9 @@ struct estimate model_estimate(const struct task *task)
     pthread_once(&once, load_profile);
 
     int threads = cpu->function ? library_threads(cpu->library) : 1;
+    /* Ranks that are not bound each start a thread for every core. */
+    if (ranks()->local_count > 1)
+        threads = (int)smaller(threads, cores);
     struct estimate estimate = {.kind = (uintptr_t)cpu->library + threads, .type = cpu->routine->type};
     double on_cpu = task->call ? describe_level_3(&estimate, task->call, threads)
                                : describe_lapack(&estimate, task->lapack, threads);
@@ -223,5 +244,6 @@ bool model_calibrate(const struct cpu_routine *cpu, enum type type)
 
 double model_start_seconds(void)
 {
-    return cached.start_seconds;
+    /* The driver opens and closes one device's contexts one at a time. */
+    return cached.start_seconds * (1 + likely_sharers) / 2;
 }

@@ -21,6 +21,7 @@ struct estimate {
     double seconds[2];
     double hoped[2];     /* The same, had the calls like this one gone no worse than others. */
     int measurements[2]; /* Of calls like this one. */
+    int shares;          /* The GPUs that its time there counts on. */
 
     /* For model_learn. */
     double uncorrected[2];
@@ -36,5 +37,5 @@ void model_learn(const struct estimate *estimate, enum side side, double seconds
 /* Times a small product, unless the CPU library's speed in this type is known already. Returns whether it did. */
 bool model_calibrate(const struct cpu_routine *cpu, enum type type);
 
-/* The processor time that starting the GPU takes. */
+/* What starting the GPU costs. */
 double model_start_seconds(void);

@@ -2,9 +2,9 @@
 
 #include "loader/compute.h"
 #include "offload/faulting.h"
+#include "offload/fleet.h"
 #include "offload/pinning.h"
 #include "offload/snapshot.h"
-#include "offload/startup.h"
 #include "support/clock.h"
 
 _Static_assert((2 * MOST_SLOTS + MOST_SNAPSHOTS) * MOST_STAGING_PARTS + MOST_FAULTING_PARTS <= MOST_QUEUED_PARTS,
@@ -255,7 +255,7 @@ int pipeline_run(struct gpu *gpu, const struct plan *plan, struct outcome *outco
     if (workers_count() > 1 && plan->downloads.count > 0 && !plan->needs_output)
         faulting_begin(&pipeline.faulting, &plan->areas[ROLE_C], plan->type);
     int64_t last_progress = clock_now();
-    while (!is_complete(&pipeline) && !pipeline.failed && !gpu_closing) {
+    while (!is_complete(&pipeline) && !pipeline.failed && !fleet_closing) {
         bool progress = advance_uploads(&pipeline);
         progress |= !pipeline.failed && advance_steps(&pipeline);
         progress |= !pipeline.failed && advance_downloads(&pipeline);
@@ -272,6 +272,6 @@ int pipeline_run(struct gpu *gpu, const struct plan *plan, struct outcome *outco
     outcome->bytes_up += pipeline.up.bytes;
     outcome->bytes_down += pipeline.down.bytes;
     if (!is_complete(&pipeline))
-        outcome_give_up(outcome, gpu_closing ? REASON_EXITING : REASON_GPU_FAULT);
+        outcome_give_up(outcome, fleet_closing ? REASON_EXITING : REASON_GPU_FAULT);
     return pipeline.down.passed;
 }

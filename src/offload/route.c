@@ -29,7 +29,8 @@ static _Atomic int64_t lifted_calls;
 /* What the GPU would have saved had it been running, and its solver had that been loaded. */
 static _Atomic double seconds_forgone, solver_seconds_forgone;
 
-/* The estimated work of the calls that hold the GPU or wait for it. */
+/* The GPUs that calls hold or wait for, and their estimated work on all of those. */
+static atomic_int shares_queued;
 static _Atomic int64_t nanoseconds_queued;
 
 /* What may be lost to trying the side that looks slower: a small share of the time spent and the time saved. */
@@ -100,6 +101,9 @@ static void start_if_it_pays(const struct task *task, struct estimate *estimate)
         gpu_start_here();
     else if (seconds_forgone + saving_of(estimate) > model_start_seconds())
         gpu_start_in_background();
+    /* The GPU's rate was a guess until now. */
+    if (gpu_state() == GPU_READY)
+        *estimate = model_estimate(task);
 }
 
 /* Estimates can be off severalfold, so a kind of call that keeps coming gets ever rarer tries on the other side. */
@@ -131,7 +135,9 @@ static enum reason choose_by_cost(const struct task *task, struct estimate *esti
     enum reason ready = when_ready(task, REASON_GPU_FASTER);
     if (ready != REASON_GPU_FASTER)
         return side == ON_GPU ? ready : REASON_CPU_FASTER;
-    if (nanoseconds_queued > 0 && (double)nanoseconds_queued / SECOND > saving_of(estimate))
+    int gpus = fleet_size();
+    if (shares_queued > 0 && shares_queued + larger(estimate->shares, 1) > gpus &&
+        (double)nanoseconds_queued / SECOND > saving_of(estimate) * gpus)
         return side == ON_GPU ? REASON_BUSY : REASON_CPU_FASTER;
     if (is_worth_a_try(estimate, !side))
         return side == ON_GPU ? REASON_TRIED_CPU : REASON_TRIED_GPU;
@@ -142,7 +148,8 @@ struct decision {
     enum reason reason;
     struct estimate estimate; /* If the cost decided. */
     bool learns;
-    int64_t nanoseconds; /* Expected on the GPU. */
+    int shares;
+    int64_t nanoseconds; /* Expected on the GPUs, added up. */
 };
 
 /* Why a call stays on the CPU whatever it costs, or REASON_COUNT. */
@@ -172,9 +179,11 @@ static struct decision decide(const struct task *task)
             gpu_start_solver();
         gpu_await_start();
         decision.reason = when_ready(task, REASON_FORCED);
+        decision.shares = task->call ? fleet_size() : 1;
     } else {
         decision.reason = choose_by_cost(task, &decision.estimate);
-        decision.nanoseconds = (int64_t)(fmin(decision.estimate.seconds[ON_GPU], 1e6) * SECOND);
+        decision.shares = (int)larger(decision.estimate.shares, 1);
+        decision.nanoseconds = (int64_t)(fmin(decision.estimate.seconds[ON_GPU], 1e6) * SECOND) * decision.shares;
         /* A call that shares the cores with the GPU's start is not at its usual speed. */
         decision.learns = decision.reason != REASON_STARTING;
     }
@@ -207,12 +216,14 @@ static struct outcome run(const struct task *task, const struct call *original)
 
     int64_t began = clock_now();
     if (side == ON_GPU) {
-        decision.learns &= atomic_fetch_add(&nanoseconds_queued, decision.nanoseconds) == 0;
+        decision.learns &= (shares_queued += decision.shares) <= fleet_size();
+        nanoseconds_queued += decision.nanoseconds;
         if (task->call)
-            lift(task->call, task->cpu, &outcome);
+            lift(task->call, task->cpu, decision.shares, &outcome);
         else
             lapack_lift(task->lapack, task->cpu, &outcome);
         nanoseconds_queued -= decision.nanoseconds;
+        shares_queued -= decision.shares;
         lifted_calls += outcome.lifted;
     }
     if (task->lapack && !outcome.lifted)

@@ -3,23 +3,17 @@
 #include <stddef.h>
 #include <sys/mman.h>
 
-/* Kept from call to call, since faulting it in costs more than the copy. In between, the kernel may take it back. */
-static struct {
-    char *memory;
-    int64_t bytes, used_bytes;
-} store;
-
-static bool make_room(int64_t bytes)
+static bool make_room(struct snapshot_store *store, int64_t bytes)
 {
-    if (bytes <= store.bytes)
+    if (bytes <= store->bytes)
         return true;
-    if (store.memory)
-        munmap(store.memory, store.bytes);
+    if (store->memory)
+        munmap(store->memory, store->bytes);
     bytes = round_up(bytes, HUGE_PAGE);
     char *memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    store.memory = memory == MAP_FAILED ? NULL : memory;
-    store.bytes = store.memory ? bytes : 0;
-    if (!store.memory)
+    store->memory = memory == MAP_FAILED ? NULL : memory;
+    store->bytes = store->memory ? bytes : 0;
+    if (!store->memory)
         return false;
     madvise(memory, bytes, MADV_HUGEPAGE);
     madvise(memory, bytes, MADV_DONTFORK);
@@ -32,19 +26,19 @@ static int64_t bytes_of(const struct snapshot *snapshot)
     return round_up(staging->block.rows * staging->block.columns * type_size(staging->type), 64);
 }
 
-bool snapshots_begin(struct snapshot *snapshots, int count)
+bool snapshots_begin(struct snapshot_store *store, struct snapshot *snapshots, int count)
 {
     int64_t bytes = 0;
     for (int i = 0; i < count; i++)
         bytes += bytes_of(&snapshots[i]);
-    if (!make_room(bytes))
+    if (!make_room(store, bytes))
         return false;
     for (int i = 0; i < count; i++) {
         struct staging *staging = &snapshots[i].staging;
         if (block_is_empty(staging->block))
             continue;
-        staging->packed = (struct operand){store.memory + store.used_bytes, staging->block.rows};
-        store.used_bytes += bytes_of(&snapshots[i]);
+        staging->packed = (struct operand){store->memory + store->used_bytes, staging->block.rows};
+        store->used_bytes += bytes_of(&snapshots[i]);
         staging_submit(staging);
     }
     return true;
@@ -56,7 +50,7 @@ void snapshot_rely_on(struct snapshot *snapshot)
     snapshot->relied_on = snapshot->staging.packed.data != NULL;
 }
 
-void snapshots_end(struct snapshot *snapshots, int count, bool restore)
+void snapshots_end(struct snapshot_store *store, struct snapshot *snapshots, int count, bool restore)
 {
     for (int i = 0; i < count; i++) {
         struct staging *staging = &snapshots[i].staging;
@@ -67,7 +61,7 @@ void snapshots_end(struct snapshot *snapshots, int count, bool restore)
         staging_submit(staging);
         workers_finish(&staging->batch);
     }
-    if (store.used_bytes > 8 * HUGE_PAGE)
-        madvise(store.memory, round_up(store.used_bytes, HUGE_PAGE), MADV_FREE);
-    store.used_bytes = 0;
+    if (store->used_bytes > 8 * HUGE_PAGE)
+        madvise(store->memory, round_up(store->used_bytes, HUGE_PAGE), MADV_FREE);
+    store->used_bytes = 0;
 }

@@ -12,11 +12,17 @@ struct snapshot {
     bool relied_on;
 };
 
+/* Kept from call to call, since faulting it in costs more than the copy. In between, the kernel may take it back. */
+struct snapshot_store {
+    char *memory;
+    int64_t bytes, used_bytes;
+};
+
 /* Returns false without memory. */
-bool snapshots_begin(struct snapshot *snapshots, int count);
+bool snapshots_begin(struct snapshot_store *store, struct snapshot *snapshots, int count);
 
 /* Waits until the original may be overwritten. */
 void snapshot_rely_on(struct snapshot *snapshot);
 
 /* Call it whether or not they were begun. */
-void snapshots_end(struct snapshot *snapshots, int count, bool restore);
+void snapshots_end(struct snapshot_store *store, struct snapshot *snapshots, int count, bool restore);

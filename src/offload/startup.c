@@ -2,13 +2,12 @@
 
 #include "fallback/objects.h"
 #include "loader/load.h"
-#include "offload/context.h"
+#include "offload/fleet.h"
 #include "offload/workers.h"
 #include "report/report.h"
 #include "support/clock.h"
 #include "support/cores.h"
 #include "support/forks.h"
-#include "support/message.h"
 #include "support/settings.h"
 #include "support/threads.h"
 
@@ -22,19 +21,16 @@
 /* More threads than this add nothing to a bus's worth of copying. */
 enum { ENOUGH_COPY_THREADS = 16 };
 
-atomic_bool gpu_closing;
-
 static _Atomic(enum gpu_state) state, solver_state;
-static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
 static struct device_table table;
-static struct gpu gpu;
-static struct visit visit; /* The borrower's. */
+static struct placement placement;
 static _Atomic int64_t start_deadline, start_nanoseconds;
-static _Thread_local bool has_the_gpu; /* This thread is starting it, or has the turn. */
+static _Thread_local bool starting_here;
 
 enum gpu_state gpu_state(void)
 {
-    return state;
+    enum gpu_state now = state;
+    return now != GPU_READY ? now : fleet_closing ? GPU_EXITING : fleet_size() == 0 ? GPU_BROKEN : GPU_READY;
 }
 
 enum reason gpu_state_reason(enum gpu_state from)
@@ -49,7 +45,7 @@ enum reason gpu_state_reason(enum gpu_state from)
 
 void gpu_await_start(void)
 {
-    while ((state == GPU_STARTING || solver_state == GPU_STARTING) && !has_the_gpu && clock_now() < start_deadline)
+    while ((state == GPU_STARTING || solver_state == GPU_STARTING) && !starting_here && clock_now() < start_deadline)
         clock_sleep(200 * MICROSECOND);
 }
 
@@ -62,15 +58,11 @@ static void after_fork_in_child(void)
 /* The vendor libraries tear themselves down in exit handlers, so no thread may be inside them by then. */
 void blaslift_prepare_exit(void)
 {
-    if (state == GPU_FORKED || has_the_gpu)
+    if (state == GPU_FORKED || starting_here)
         return;
-    gpu_closing = true;
+    fleet_close();
     atomic_compare_exchange_strong(&state, &(enum gpu_state){GPU_COLD}, GPU_EXITING);
     gpu_await_start();
-    pthread_mutex_lock(&turn);
-    if (state == GPU_READY)
-        state = GPU_EXITING;
-    pthread_mutex_unlock(&turn);
 }
 
 /* For an exit that abi/exit.c does not see. Handlers run newest first, so this one is registered again after each
@@ -78,19 +70,7 @@ void blaslift_prepare_exit(void)
 static bool may_continue(void)
 {
     atexit(blaslift_prepare_exit);
-    return !gpu_closing;
-}
-
-static int choose_device(void)
-{
-    const struct settings *chosen = settings();
-    for (int i = 0; i < chosen->device_count; i++)
-        if (chosen->devices[i] >= table.device_count) {
-            message("BLASLIFT_DEVICES lists device %d, but the devices are 0 to %d; using the default",
-                    chosen->devices[i], table.device_count - 1);
-            return 0;
-        }
-    return chosen->devices[0];
+    return !fleet_closing;
 }
 
 int gpu_copy_threads(void)
@@ -102,21 +82,23 @@ static enum gpu_state load_and_open(void)
 {
     struct load_problem problem;
     if (!device_table_load(&table, &problem, may_continue)) {
-        if (gpu_closing)
+        if (fleet_closing)
             return GPU_EXITING;
         report_gpu("none (%s)", problem.text);
         return GPU_ABSENT;
     }
-    int threads = gpu_copy_threads();
-    if (!gpu_open(&gpu, &table, choose_device(), threads == 1)) {
-        report_gpu("%s device %d is unusable (%s)", table.release->name, gpu.device, gpu.problem);
+    placement_choose(&placement, &table);
+    if (placement.count == 0) {
+        report_gpu("none (%s: %s)", table.release->name, placement.facts.problem);
         return GPU_ABSENT;
     }
+    int threads = gpu_copy_threads();
+    bool opened = fleet_open(&table, &placement, threads);
     if (!may_continue())
         return GPU_EXITING;
-    workers_start(threads);
-    report_gpu("%s device %d, %d copy threads", table.release->name, gpu.device, workers_count());
-    return GPU_READY;
+    if (opened)
+        workers_start(threads);
+    return opened ? GPU_READY : GPU_ABSENT;
 }
 
 static enum gpu_state load_solver(void)
@@ -124,9 +106,9 @@ static enum gpu_state load_solver(void)
     struct load_problem problem;
     if (may_continue() && device_table_load_solver(&table, &problem, may_continue))
         return GPU_READY;
-    if (gpu_closing)
+    if (fleet_closing)
         return GPU_EXITING;
-    report_gpu("%s device %d, without a solver (%s)", table.release->name, gpu.device, problem.text);
+    report_gpu("%s device %d, without a solver (%s)", table.release->name, placement.devices[0], problem.text);
     return GPU_ABSENT;
 }
 
@@ -135,12 +117,12 @@ static void *run_start(void *claimed)
 {
     sigset_t mask = signals_block();
     forks_hold();
-    has_the_gpu = true;
+    starting_here = true;
     int64_t began = clock_read(CLOCK_THREAD_CPUTIME_ID);
     enum gpu_state reached = claimed == &state ? load_and_open() : load_solver();
     if (reached == GPU_READY && claimed == &state)
         start_nanoseconds = larger(clock_read(CLOCK_THREAD_CPUTIME_ID) - began, 1);
-    has_the_gpu = false;
+    starting_here = false;
     signals_restore(&mask);
     *(_Atomic(enum gpu_state) *)claimed = reached;
     forks_allow();
@@ -204,7 +186,7 @@ enum gpu_state gpu_solver_state(void)
 
 void gpu_start_solver(void)
 {
-    if (state == GPU_READY)
+    if (gpu_state() == GPU_READY)
         start(&solver_state, true);
 }
 
@@ -220,107 +202,24 @@ int64_t gpu_start_nanoseconds(void)
 
 double gpu_flop_rate(enum type type)
 {
-    return gpu.flop_rate[type_is_double(type)];
+    return placement.facts.flop_rate[type_is_double(type)];
 }
 
-static void note_problem(bool for_good)
+int gpu_sharers(void)
 {
-    if (gpu.problem[0])
-        report_gpu("%s device %d %s (%s)", table.release->name, gpu.device,
-                   for_good ? "failed for good" : "had an error", gpu.problem);
-    if (for_good)
-        state = GPU_BROKEN;
+    return placement.sharers;
 }
 
-static void end_turn(void)
+const double *gpu_solver_slowness(void)
 {
-    context_leave(&gpu, &visit);
-    has_the_gpu = false;
-    pthread_mutex_unlock(&turn);
+    return table.vendor->solver_slowness;
 }
 
-/* Without an answer about a reset, the streams cannot be touched to learn whether the error is sticky. */
-static bool prepare(void)
+void gpu_lend(struct loan loan)
 {
-    for (int tries = 0; tries < 2; tries++) {
-        if (tries > 0)
-            context_leave(&gpu, &visit);
-        enum gpu_health health = context_enter(&gpu, &visit) ? gpu_health(&gpu) : GPU_SILENT;
-        if (health == GPU_INTACT)
-            return true;
-        if (health == GPU_RESET) {
-            sigset_t mask = signals_block();
-            bool reopened = gpu_reopen(&gpu);
-            signals_restore(&mask);
-            return reopened;
-        }
-    }
-    return false;
-}
-
-static bool begin_turn(void)
-{
-    if (state != GPU_READY || has_the_gpu)
-        return false;
-    pthread_mutex_lock(&turn);
-    if (gpu_closing)
-        state = GPU_EXITING;
-    if (state != GPU_READY) {
-        pthread_mutex_unlock(&turn);
-        return false;
-    }
-    has_the_gpu = true;
-    if (prepare()) {
-        gpu.problem[0] = '\0';
-        return true;
-    }
-    note_problem(true);
-    end_turn();
-    return false;
-}
-
-struct loan {
-    void (*work)(struct gpu *gpu, void *context);
-    void *context;
-    struct outcome *outcome;
-};
-
-static void *run_loan(void *argument)
-{
-    const struct loan *loan = argument;
-    if (!begin_turn()) {
-        outcome_give_up(loan->outcome, gpu_state_reason(state));
-        return NULL;
-    }
-    loan->work(&gpu, loan->context);
-    if (!loan->outcome->lifted) {
-        bool broken = !gpu_drain(&gpu);
-        note_problem(broken);
-        if (broken)
-            outcome_give_up(loan->outcome, REASON_GPU_FAULT);
-    }
-    end_turn();
-    return NULL;
-}
-
-void gpu_lend(void (*work)(struct gpu *gpu, void *context), void *context, struct outcome *outcome)
-{
-    if (!run_with_room(run_loan, &(struct loan){work, context, outcome}))
-        outcome_give_up(outcome, REASON_HOST_MEMORY);
-}
-
-bool gpu_try_borrow_threads(void)
-{
-    if (has_the_gpu)
-        return false;
-    /* Or an exit from a signal handler would wait for this very thread. */
-    has_the_gpu = true;
-    has_the_gpu = pthread_mutex_trylock(&turn) == 0;
-    return has_the_gpu;
-}
-
-void gpu_give_back_threads(void)
-{
-    pthread_mutex_unlock(&turn);
-    has_the_gpu = false;
+    enum gpu_state now = gpu_state();
+    if (now == GPU_READY && !starting_here)
+        fleet_lend(loan);
+    else
+        outcome_give_up(loan.outcome, gpu_state_reason(now));
 }

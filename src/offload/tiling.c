@@ -134,20 +134,20 @@ static struct grain grain_for(int64_t memory_limit)
     return (struct grain){elements, 16 * elements * elements};
 }
 
-void tiling_size_pieces(struct plan *plan, int64_t memory_limit, bool one_core)
+void tiling_size_pieces(struct plan *plan, int64_t memory_limit, bool may_pin)
 {
     struct grain grain = grain_for(memory_limit);
     plan->piece_bytes = clamp(plan->arena_bytes / 16, grain.bytes, smaller(16 * grain.bytes, SLOT_BYTES));
     /* Below this, pinning's fixed cost loses to copying. */
     plan->least_pinned_bytes = smaller(6 * MIB, memory_limit / 16);
-    plan->pins_in_place = one_core && plan->arena_bytes >= 3 * plan->least_pinned_bytes;
+    plan->pins_in_place = may_pin && plan->arena_bytes >= 3 * plan->least_pinned_bytes;
 }
 
-void tiling_fill(struct plan *plan, double flop_rate, int64_t memory_limit, bool one_core)
+void tiling_fill(struct plan *plan, double flop_rate, int64_t memory_limit, bool may_pin)
 {
     const struct call *call = plan->call;
     struct grain grain = grain_for(memory_limit);
-    tiling_size_pieces(plan, memory_limit, one_core);
+    tiling_size_pieces(plan, memory_limit, may_pin);
     struct panels panels = call_has_side(call)          ? cut_with_side(call, grain)
                            : call_writes_triangle(call) ? cut_triangle(call, grain)
                                                         : cut_gemm(plan, grain, flop_rate);

@@ -23,9 +23,10 @@ static struct {
         atomic_int part;
     } tasks[MOST_QUEUED_PARTS];
     _Alignas(128) _Atomic uint64_t submitted;
+    atomic_bool submitting;
     _Alignas(128) _Atomic uint64_t taken;
     _Alignas(128) atomic_int sleepers;
-    atomic_bool in_a_call;
+    atomic_int calls;
     sem_t alarm;
     _Alignas(128) atomic_int cores[MOST_THREADS]; /* Where each thread runs, the submitter first; -1 asleep. */
     atomic_int started;
@@ -130,7 +131,7 @@ static void *work(void *number)
             continue;
         wake(2);
         for (int64_t last_task = clock_now();
-             clock_now() - last_task < (pool.in_a_call ? PATIENCE_IN_A_CALL : PATIENCE_BETWEEN_CALLS);) {
+             clock_now() - last_task < (pool.calls ? PATIENCE_IN_A_CALL : PATIENCE_BETWEEN_CALLS);) {
             keep_apart(self);
             if (run_share(self, spread.round) || run_one())
                 last_task = clock_now();
@@ -155,7 +156,7 @@ int workers_count(void)
 
 void workers_expect_more(bool expected)
 {
-    pool.in_a_call = expected;
+    pool.calls += expected ? 1 : -1;
 }
 
 static void note_submitters_core(void)
@@ -168,13 +169,18 @@ static void note_submitters_core(void)
 void workers_submit(struct batch *batch)
 {
     note_submitters_core();
+    while (atomic_exchange(&pool.submitting, true))
+        spin();
     uint64_t ticket = pool.submitted;
+    while (ticket + batch->parts - pool.taken > MOST_QUEUED_PARTS)
+        run_one();
     atomic_store_explicit(&batch->unfinished, batch->parts, memory_order_relaxed);
     for (int part = 0; part < batch->parts; part++, ticket++) {
         atomic_store_explicit(&pool.tasks[ticket % MOST_QUEUED_PARTS].batch, batch, memory_order_relaxed);
         atomic_store_explicit(&pool.tasks[ticket % MOST_QUEUED_PARTS].part, part, memory_order_relaxed);
     }
     pool.submitted = ticket;
+    pool.submitting = false;
     wake(batch->parts > 1 ? 2 : 0);
 }
 

@@ -1,5 +1,5 @@
 /* The copy threads. They take parts of batches in the order submitted, and sleep soon after the last.
- * One thread at a time may submit and help. */
+ * Any thread may submit and help. */
 #pragma once
 
 #include <stdatomic.h>
@@ -20,7 +20,7 @@ void workers_start(int threads);
 /* The threads that share the work, the submitter included. */
 int workers_count(void);
 
-/* Whether more batches are about to come, which keeps the threads awake longer. */
+/* Whether more batches are about to come from this thread, which keeps the threads awake longer. In pairs. */
 void workers_expect_more(bool expected);
 
 /* The batch must stay in place until it is done. */
@@ -42,5 +42,5 @@ void workers_idle(int64_t nanoseconds_waited);
 
 /* For work of microseconds, where the queue would cost more than it saves: runs one share on each thread, the same
  * share every time, and returns when all are done. This thread takes over the share of any that is not there at once.
- * For long work, all are woken first. */
+ * For long work, all are woken first. For one thread at a time. */
 void workers_spread(void (*run)(const void *context, int share, int shares), const void *context, bool is_long);

@@ -2,6 +2,7 @@
 
 #include "report/tally.h"
 #include "support/clock.h"
+#include "support/ranks.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -18,7 +19,10 @@ static bool was_called(const struct tally *tally)
 
 void print_table(FILE *file, const struct tally tallies[ROUTINE_COUNT], const char *gpu)
 {
-    fprintf(file, "blaslift report for %s (process %d)\nGPU: %s\n", program_invocation_short_name, getpid(), gpu);
+    fprintf(file, "blaslift report for %s (process %d", program_invocation_short_name, getpid());
+    if (ranks()->count > 1)
+        fprintf(file, ", rank %d of %d", ranks()->rank, ranks()->count);
+    fprintf(file, ")\nGPU: %s\n", gpu);
     fprintf(file, "%-10s %12s %13s %12s %13s %10s %10s  %s\n", "routine", "CPU calls", "CPU seconds", "GPU calls",
             "GPU seconds", "MB up", "MB down", "CPU library");
     for (int i = 0; i < ROUTINE_COUNT; i++) {
@@ -87,7 +91,7 @@ void print_json(FILE *file, const struct tally tallies[ROUTINE_COUNT], const cha
 {
     fputs("{\n  \"program\": ", file);
     print_string(file, program_invocation_name);
-    fprintf(file, ",\n  \"process\": %d,\n  \"gpu\": ", getpid());
+    fprintf(file, ",\n  \"process\": %d,\n  \"rank\": %d,\n  \"gpu\": ", getpid(), ranks()->rank);
     print_string(file, gpu);
     fputs(",\n  \"routines\": [", file);
     const char *separator = "\n";

@@ -3,6 +3,7 @@
 #include "report/tally.h"
 #include "support/clock.h"
 #include "support/message.h"
+#include "support/ranks.h"
 #include "support/settings.h"
 
 #include <errno.h>
@@ -12,6 +13,7 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 static struct tally tallies[ROUTINE_COUNT];
@@ -67,11 +69,23 @@ static bool is_traced(const struct outcome *outcome)
     return settings()->trace && outcome->reason != REASON_SMALL;
 }
 
+struct label {
+    char text[24];
+};
+
+static struct label rank_label(void)
+{
+    struct label label = {""};
+    if (ranks()->count > 1)
+        snprintf(label.text, sizeof label.text, "rank %d: ", ranks()->rank);
+    return label;
+}
+
 static void trace(const struct routine *routine, const char *shape, const struct outcome *outcome)
 {
-    message("%s %s: %s, %s, %" PRId64 ".%03" PRId64 " ms", routine->name, shape + (shape[0] == ' '),
-            outcome->lifted ? "GPU" : "CPU", reason_texts[outcome->reason].words, outcome->nanoseconds / MILLISECOND,
-            outcome->nanoseconds % MILLISECOND / MICROSECOND);
+    message("%s%s %s: %s, %s, %" PRId64 ".%03" PRId64 " ms", rank_label().text, routine->name,
+            shape + (shape[0] == ' '), outcome->lifted ? "GPU" : "CPU", reason_texts[outcome->reason].words,
+            outcome->nanoseconds / MILLISECOND, outcome->nanoseconds % MILLISECOND / MICROSECOND);
 }
 
 void report_timed(const struct call *call, const struct outcome *outcome)
@@ -126,7 +140,7 @@ void report_gpu(const char *format, ...)
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
     if (settings()->trace)
-        message("GPU: %s", text);
+        message("%sGPU: %s", rank_label().text, text);
 
     /* Whoever takes a note out owns it. */
     free(atomic_exchange(&gpu_note, strdup(text)));
@@ -142,13 +156,21 @@ static char *json_path(const char *pattern)
         return NULL;
     if (*pattern != '/' && first_directory)
         fprintf(stream, "%s/", first_directory);
-    for (; *pattern; pattern++) {
-        if (pattern[0] == '%' && pattern[1] == 'p') {
-            fprintf(stream, "%d", getpid());
-            pattern++;
-        } else {
+    /* Ranks must not write over each other, so a name that would be the same for all gets the rank before its ending.
+     * A terminal or a pipe is for all. */
+    struct stat status;
+    const char *ending = strrchr(basename(pattern), '.');
+    bool needs_rank = ranks()->count > 1 && !strstr(pattern, "%p") && !strstr(pattern, "%r") &&
+                      (stat(pattern, &status) != 0 || S_ISREG(status.st_mode));
+    for (;; pattern++) {
+        if (needs_rank && (ending ? pattern == ending : !*pattern))
+            fprintf(stream, ".%d", ranks()->rank);
+        if (!*pattern)
+            break;
+        if (pattern[0] == '%' && (pattern[1] == 'p' || pattern[1] == 'r'))
+            fprintf(stream, "%d", *++pattern == 'p' ? getpid() : ranks()->rank);
+        else
             fputc(*pattern, stream);
-        }
     }
     fclose(stream);
     return path;
@@ -167,6 +189,20 @@ static bool write_json(const char *gpu)
     return written;
 }
 
+/* In one piece, or the ranks' lines would be mixed. */
+static void write_table(const char *gpu)
+{
+    char *text = NULL;
+    size_t size = 0;
+    FILE *stream = open_memstream(&text, &size);
+    if (!stream)
+        return;
+    print_table(stream, tallies, gpu);
+    fclose(stream);
+    fwrite(text, 1, size, stderr);
+    free(text);
+}
+
 /* A destructor runs after the program's exit handlers, so their calls count too. */
 __attribute__((destructor)) static void write_report(void)
 {
@@ -175,6 +211,6 @@ __attribute__((destructor)) static void write_report(void)
     char *note = atomic_exchange(&gpu_note, NULL);
     const char *gpu = note ? note : "not started";
     if (settings()->report == REPORT_TABLE || !write_json(gpu))
-        print_table(stderr, tallies, gpu);
+        write_table(gpu);
     free(note);
 }

@@ -1,12 +1,14 @@
 #include "support/cores.h"
 
 #include "support/numbers.h"
+#include "support/ranks.h"
 
 #include <limits.h>
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 /* Reads up to two numbers from a control file. A word, such as "max", reads as 0. */
 static void read_numbers(const char *mount, const char *group, const char *name, int64_t numbers[2])
@@ -72,5 +74,6 @@ int usable_cores(void)
     cpu_set_t mask[8]; /* Room for the 8192 processors that Linux supports. */
     if (sched_getaffinity(0, sizeof mask, mask) != 0)
         return 1;
-    return (int)smaller(CPU_COUNT_S(sizeof mask, mask), quota_cores());
+    int64_t share = smaller(sysconf(_SC_NPROCESSORS_ONLN), quota_cores()) / ranks()->local_count;
+    return (int)clamp(share, 1, CPU_COUNT_S(sizeof mask, mask));
 }

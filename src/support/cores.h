@@ -1,5 +1,5 @@
-/* How much of the machine this process may use. */
+/* How many cores this process may keep busy. */
 #pragma once
 
-/* The cores in the calling thread's affinity mask, capped by the CPU quota of its control groups. At least 1. */
+/* By the calling thread's affinity, the CPU quota, and an equal share for each rank on the machine. At least 1. */
 int usable_cores(void);

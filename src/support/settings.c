@@ -56,7 +56,7 @@ static bool parse_offload(struct settings *settings, const char *text)
 
 static bool parse_gpu(struct settings *settings, const char *text)
 {
-    int choice = find_word(text, (const char *const[]){"auto", "cuda", NULL});
+    int choice = find_word(text, (const char *const[]){"auto", "cuda", "hip", NULL});
     if (choice >= 0)
         settings->gpu = choice;
     return choice >= 0;
@@ -154,7 +154,7 @@ static const struct variable {
     bool (*parse)(struct settings *settings, const char *text);
 } variables[] = {
     {"BLASLIFT_OFFLOAD", "auto, always or never", parse_offload},
-    {"BLASLIFT_GPU", "auto or cuda", parse_gpu},
+    {"BLASLIFT_GPU", "auto, cuda or hip", parse_gpu},
     {"BLASLIFT_CPU", "auto, openblas, blis, mkl, netlib, builtin or the path of a library", parse_cpu},
     {"BLASLIFT_DEVICES", "auto or a list of up to 64 device numbers, such as 0,2", parse_devices},
     {"BLASLIFT_GPU_MEMORY", "auto or a size from 1K to 1024T, such as 512M or 4G", parse_gpu_memory},

@@ -8,7 +8,7 @@
 enum { MOST_DEVICES = 64, MOST_THREADS = 256 };
 
 enum offload_mode { OFFLOAD_AUTO, OFFLOAD_ALWAYS, OFFLOAD_NEVER };
-enum gpu_choice { GPU_AUTO, GPU_CUDA };
+enum gpu_choice { GPU_AUTO, GPU_CUDA, GPU_HIP };
 enum cpu_choice { CPU_AUTO, CPU_OPENBLAS, CPU_BLIS, CPU_MKL, CPU_NETLIB, CPU_BUILTIN, CPU_PATH };
 enum report_form { REPORT_NONE, REPORT_TABLE, REPORT_JSON };
 

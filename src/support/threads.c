@@ -70,3 +70,29 @@ bool run_with_room(void *(*run)(void *), void *argument)
     pthread_t thread;
     return create(&thread, run, argument) && pthread_join(thread, NULL) == 0;
 }
+
+struct errand {
+    void (*run)(void *context, int index);
+    void *context;
+    int index;
+};
+
+static void *run_errand(void *argument)
+{
+    const struct errand *errand = argument;
+    errand->run(errand->context, errand->index);
+    return NULL;
+}
+
+void run_side_by_side(int count, void (*run)(void *context, int index), void *context)
+{
+    struct errand last = {run, context, count - 1};
+    pthread_t thread;
+    bool started = count > 1 && create(&thread, run_errand, &last);
+    if (count > 1)
+        run_side_by_side(count - 1, run, context);
+    if (started)
+        pthread_join(thread, NULL);
+    else
+        run_errand(&last);
+}

@@ -21,8 +21,8 @@
 
 /* What GPU and CPU libraries need, or load by themselves. */
 #define NEEDED_NAMES                                                                                                   \
-    "lib@(@(cuda|cublas|cusolver|cusparse|nv|openblas|blis|mkl|blas|lapack|tbb|gfortran|iomp)*|"                       \
-    "gomp|omp|quadmath|gcc_s|stdc++|rt|dl|pthread|m|z|numa).so*"
+    "lib@(@(cuda|cublas|cusolver|cusparse|nv|amd|hip|hsa|roc|drm|openblas|blis|mkl|blas|lapack|tbb|gfortran|iomp)*|"   \
+    "gomp|omp|quadmath|gcc_s|stdc++|rt|dl|pthread|m|z|zstd|numa|elf|tinfo).so*"
 
 static bool is_ours(const struct stat *status)
 {

@@ -1,6 +1,6 @@
 """Runs real programs with blaslift preloaded. BLASLIFT_BUILD names the build folder.
 
-With --hardware, the machine's GPU takes the place of the stand-in.
+With --hardware, the machine's GPU takes the place of the stand-in. With --vendor=hip, that is AMD's.
 """
 
 import json
@@ -26,25 +26,36 @@ RSCRIPT = ("/usr/bin/Rscript", "-e")
 OCTAVE = ("/usr/bin/octave-cli", "--no-history", "--norc", "--eval")
 DEBIAN_PYTHON = "/usr/bin/python3"
 WHEEL_PYTHON = BUILD / "wheels/bin/python"
+OLDER = {"cuda": "cuda12", "hip": "hip6"}
 ALWAYS = {"gpu": True, "BLASLIFT_OFFLOAD": "always"}
 
 
 def pytest_addoption(parser):
     parser.addoption("--hardware", action="store_true", help="use the machine's GPU")
+    parser.addoption("--vendor", choices=["cuda", "hip"], default="cuda")
 
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "simulated: needs the stand-in")
+    config.addinivalue_line("markers", "only(vendor): is about that vendor's libraries")
 
 
 def pytest_runtest_setup(item):
     if item.get_closest_marker("simulated") and item.config.getoption("--hardware"):
         pytest.skip("It needs the simulated GPU")
+    only = item.get_closest_marker("only")
+    if only and only.args[0] != item.config.getoption("--vendor"):
+        pytest.skip(f"It is for --vendor={only.args[0]}")
 
 
 @pytest.fixture
 def hardware(request):
     return request.config.getoption("--hardware")
+
+
+@pytest.fixture
+def vendor(request):
+    return request.config.getoption("--vendor")
 
 
 @dataclass
@@ -62,8 +73,8 @@ class Result:
 
 
 @pytest.fixture
-def run(tmp_path, hardware):
-    """Runs a command with the simulated CUDA on its path: with no device, unless gpu is true.
+def run(request, tmp_path, hardware, vendor):
+    """Runs a command with the stand-ins on its path: with no device, unless gpu is true.
 
     A vendor of None leaves the stand-ins out, libraries join the library path, and without hides features of
     the processor.
@@ -74,7 +85,7 @@ def run(tmp_path, hardware):
         preload=True,
         gpu=False,
         report=False,
-        vendor="cuda",
+        vendor=vendor,
         status=0,
         stdin="",
         libraries=(),
@@ -89,7 +100,8 @@ def run(tmp_path, hardware):
         environment |= {"BLASLIFT_REPORT": report_file} if report else {}
         environment |= {"LD_LIBRARY_PATH": ":".join(map(str, libraries))} if libraries else {}
         environment |= {"GLIBC_TUNABLES": f"glibc.cpu.hwcaps=-{without}"} if without else {}
-        environment |= {} if gpu else {"CUDA_VISIBLE_DEVICES": ""}
+        environment |= {} if gpu else {"CUDA_VISIBLE_DEVICES": "", "HIP_VISIBLE_DEVICES": "-1"}
+        environment |= {"BLASLIFT_GPU": request.config.getoption("--vendor")} if hardware else {}
         simulator = [TOP / "tests/sim/run", vendor] if vendor and not hardware else []
         done = subprocess.run(
             [*simulator, *map(os.fspath, command)],

@@ -52,11 +52,20 @@ def test_the_drop_in_exports_the_table_and_netlibs_helpers():
     assert exports_of(DROP_IN / "libblas.so.3") == {*blas_names(), *helpers, "blaslift_marker", "exit"}
 
 
-def test_the_device_table_agrees_with_nvidias_headers():
-    headers = os.environ.get("CUDA_HOME", "/usr/local/cuda") + "/include"
-    need(f"{headers}/cublas_v2.h", "The CUDA toolkit")
-    source = TOP / "tests/cuda_declarations.cpp"
-    subprocess.run(["c++", "-std=c++17", "-fsyntax-only", f"-I{TOP}/src", f"-I{headers}", source], check=True)
+@pytest.mark.parametrize(
+    ("variable", "home", "header", "flags"),
+    [
+        ("CUDA_HOME", "/usr/local/cuda", "cublas_v2.h", []),
+        ("ROCM_PATH", "/opt/rocm", "hip/hip_runtime_api.h", ["-DHIP", "-DONLY_THE_RUNTIME"]),
+        ("ROCM_PATH", "/opt/rocm", "rocsolver/rocsolver.h", ["-DHIP"]),
+    ],
+    ids=["CUDA", "HIP", "rocBLAS and rocSOLVER"],
+)
+def test_the_device_table_agrees_with_the_vendors_headers(variable, home, header, flags):
+    headers = os.environ.get(variable, home) + "/include"
+    need(f"{headers}/{header}", header)
+    source = TOP / "tests/declarations.cpp"
+    subprocess.run(["c++", "-std=c++17", "-fsyntax-only", *flags, f"-I{TOP}/src", f"-I{headers}", source], check=True)
 
 
 def test_the_benchmark_runs_without_a_gpu(run):

@@ -65,11 +65,11 @@ def test_a_bad_lapack_argument_raises_the_same_error_under_the_preload(run, name
 
 
 LATE_EXIT = f"""
-import ctypes, pathlib, threading
+import ctypes, pathlib, re, threading
 blas, libc = ctypes.CDLL("{DROP_IN}/libblas.so.3"), ctypes.CDLL(None)
 n, one, zero = 200, ctypes.c_double(1), ctypes.c_double(0)
 a, c = (ctypes.c_double * (n * n))(), (ctypes.c_double * (n * n))()
-while "libcublas.so" not in pathlib.Path("/proc/self/maps").read_text():
+while not re.search("lib(cu|roc)blas.so", pathlib.Path("/proc/self/maps").read_text()):
     blas.cblas_dgemm(102, 111, 111, n, n, n, one, a, n, a, n, zero, c, n)
 libc.usleep(100000)
 threading.Thread(target=libc.exit, args=[42]).start()

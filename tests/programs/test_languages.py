@@ -1,7 +1,7 @@
 """NumPy, R, Octave and Fortran: unchanged without a GPU, lifted and right with one."""
 
 import pytest
-from conftest import DEBIAN_PYTHON, OCTAVE, RSCRIPT, WHEEL_PYTHON, need
+from conftest import DEBIAN_PYTHON, OCTAVE, OLDER, RSCRIPT, WHEEL_PYTHON, need
 
 NUMPY_BITS = """
 import hashlib, numpy
@@ -50,6 +50,7 @@ def test_without_a_gpu_the_bits_are_the_same_and_nothing_is_printed(run, name):
     assert watched.routine("dgemm")["reasons"]["no_gpu"] > 0
 
 
+RELEASES = {"cuda": "CUDA 13", "cuda12": "CUDA 12", "hip": "ROCm 7", "hip6": "ROCm 6"}
 NUMPY_PRODUCTS = """
 import numpy
 random = numpy.random.default_rng(1)
@@ -61,13 +62,14 @@ for dtype in "fdFD":
 """
 
 
-@pytest.mark.parametrize("vendor", ["cuda", pytest.param("cuda12", marks=pytest.mark.simulated)])
+@pytest.mark.parametrize("older", [False, pytest.param(True, marks=pytest.mark.simulated)])
 @pytest.mark.parametrize("python", [DEBIAN_PYTHON, WHEEL_PYTHON], ids=["Debian", "wheel"])
-def test_numpy_products_are_lifted_and_right(run, python, vendor):
+def test_numpy_products_are_lifted_and_right(run, python, vendor, older, hardware):
     need(python, "NumPy")
+    vendor = OLDER[vendor] if older else vendor
     result = run(python, "-c", NUMPY_PRODUCTS, gpu=True, vendor=vendor, report=True, BLASLIFT_OFFLOAD="always")
     assert [result.calls(f"{letter}gemm") for letter in "sdcz"] == [(0, 3)] * 4
-    assert result.report["gpu"].startswith("CUDA 12" if vendor == "cuda12" else "CUDA 13")
+    assert result.report["gpu"].startswith(RELEASES[vendor][: 4 if hardware else None])
 
 
 def test_the_fortran_example_is_lifted_and_right(run, build):

@@ -12,6 +12,7 @@ from conftest import (
     DROP_IN,
     LIBRARY,
     OCTAVE,
+    OLDER,
     OPENBLAS,
     OPENBLAS_64,
     RSCRIPT,
@@ -24,6 +25,11 @@ from conftest import (
 def run_pytest(run, *arguments, **options):
     command = (need(WHEEL_PYTHON, "SciPy"), "-B", "-m", "pytest", "-q", "-p", "no:cacheprovider", "--tb=short")
     return run(*command, *arguments, report=True, **ALWAYS, **options)
+
+
+def served(vendor, geev):
+    """rocSOLVER has none."""
+    return {geev} if vendor == "cuda" else set()
 
 
 def lifted_routines(result):
@@ -40,9 +46,11 @@ def test_hard_matrices_meet_lapacks_bounds(run, hardware, threads):
 
 
 @pytest.mark.parametrize("package", ["numpy.linalg", "scipy.linalg"])
-def test_the_packages_own_suites_pass(run, package):
+def test_the_packages_own_suites_pass(run, package, vendor):
     result = run_pytest(run, "--pyargs", package, "-m", "not slow")
-    assert {"dgesv", "zpotrf", "dgeqrf", "dgelsd", "dgesdd", "zheevd", "dgeev"} <= lifted_routines(result)
+    assert {"dgesv", "zpotrf", "dgeqrf", "dgelsd", "dgesdd", "zheevd"} | served(vendor, "dgeev") <= lifted_routines(
+        result
+    )
 
 
 R_JOBS = """
@@ -57,13 +65,15 @@ cat(all.equal(readRDS("expected"), results, tolerance = 1e-10))
 """
 
 
-def test_r_is_lifted_and_agrees(run, tmp_path):
+def test_r_is_lifted_and_agrees(run, tmp_path, vendor):
     need(RSCRIPT[0], "R")
     (tmp_path / "jobs.R").write_text(R_JOBS)
     run(RSCRIPT[0], "jobs.R", preload=False)
     result = run(RSCRIPT[0], "jobs.R", report=True, **ALWAYS)
     assert result.stdout == "TRUE"
-    assert {"dgesv", "dgetrf", "dpotrf", "dpotri", "dsyevr", "dgeev", "dgesdd", "dqrdc2"} <= lifted_routines(result)
+    assert {"dgesv", "dgetrf", "dpotrf", "dpotri", "dsyevr", "dgesdd", "dqrdc2"} | served(
+        vendor, "dgeev"
+    ) <= lifted_routines(result)
     assert result.routine("dqrdc2")["reasons"] == {"forced": 2, "unusual": 1}
 
 
@@ -78,13 +88,20 @@ disp(max(errors) < 1e-9)
 """
 
 
-def test_octave_is_lifted_and_right(run):
+def test_octave_is_lifted_and_right(run, vendor):
     need(OCTAVE[0], "Octave")
     result = run(*OCTAVE, OCTAVE_JOBS, report=True, **ALWAYS)
     assert result.stdout == "1\n"
-    assert {"dgeevx", "dsyev", "zgesvd", "dgeqrf", "dorgqr", "zgetri", "dpotrf", "dgetrs", "dgelsd"} <= lifted_routines(
-        result
-    )
+    assert served(vendor, "dgeevx") | {
+        "dsyev",
+        "zgesvd",
+        "dgeqrf",
+        "dorgqr",
+        "zgetri",
+        "dpotrf",
+        "dgetrs",
+        "dgelsd",
+    } <= lifted_routines(result)
 
 
 SOLVE = "import numpy; a = numpy.eye(40) + 1; "
@@ -92,13 +109,14 @@ SOLVE += "print(round(numpy.linalg.solve(a, a).trace()), numpy.linalg.eigvals(a)
 
 
 @pytest.mark.simulated
-def test_a_cuda_without_geev_lifts_the_rest(run):
-    result = run(need(WHEEL_PYTHON, "NumPy"), "-c", SOLVE, report=True, vendor="cuda12", **ALWAYS)
+def test_an_older_release_without_geev_lifts_the_rest(run, vendor):
+    result = run(need(WHEEL_PYTHON, "NumPy"), "-c", SOLVE, report=True, vendor=OLDER[vendor], **ALWAYS)
     assert (result.stdout, result.calls("dgesv")) == ("40 41.0\n", (0, 1))
     assert result.routine("dgeev")["reasons"] == {"unsupported": 1}
 
 
 @pytest.mark.simulated
+@pytest.mark.only("cuda")
 def test_without_the_solver_library_lapack_stays_on_the_cpu(run, tmp_path):
     (tmp_path / "cuda").mkdir()
     for library in (BUILD / "tests/sim/cuda12/.libs").glob("*.so.12"):
@@ -113,6 +131,7 @@ def test_without_the_solver_library_lapack_stays_on_the_cpu(run, tmp_path):
 @pytest.mark.parametrize(
     ("variable", "inexact"), [("NVIDIA_TF32_OVERRIDE", "s"), ("CUBLAS_EMULATE_DOUBLE_PRECISION", "d")]
 )
+@pytest.mark.only("cuda")
 def test_a_variable_that_lowers_a_precision_keeps_its_solvers_on_the_cpu(run, variable, inexact):
     code = "import numpy, scipy.linalg; [scipy.linalg.lu_factor(numpy.eye(9, dtype=dtype)) for dtype in 'fd']"
     result = run(need(WHEEL_PYTHON, "SciPy"), "-c", code, report=True, **ALWAYS, **{variable: 1})
@@ -152,7 +171,7 @@ def test_the_drop_in_lifts_lapack_and_has_the_rest_of_it(run):
     code += "; import ctypes; ctypes.CDLL('liblapack.so.3').dgecon_"
     result = run(DEBIAN_PYTHON, "-c", code, preload=False, libraries=[DROP_IN], report=True, **ALWAYS)
     assert result.stdout == "40 41.0\n79.0 True\n"
-    assert result.calls("dgeev") == (0, 1)
+    assert result.calls("dgesv")[1] > 0
 
 
 @pytest.mark.parametrize("route", [{}, ALWAYS], ids=["CPU", "GPU"])

@@ -141,6 +141,7 @@ print(len({{line.split()[-1] for line in open("/proc/self/maps") if "libcublas.s
 
 
 @pytest.mark.parametrize("lifts_first", [False, True])
+@pytest.mark.only("cuda")
 def test_pytorch_shares_the_gpu_and_its_libraries(run, hardware, lifts_first):
     if not hardware or subprocess.run([WHEEL_PYTHON, "-c", "import torch"], check=False).returncode:
         pytest.skip("It needs a real GPU, and PyTorch among the wheels")
@@ -166,12 +167,14 @@ def packages(tmp_path, build):
 
 
 @pytest.mark.simulated
+@pytest.mark.only("cuda")
 def test_pythons_own_cuda_comes_before_the_library_path(run, packages):
     module, wheel = packages
     assert loaded_cuda(run, f"CDLL('{module}').multiply()") == {str(wheel)}
 
 
 @pytest.mark.simulated
+@pytest.mark.only("cuda")
 def test_cuda_that_is_loaded_comes_before_pythons(run, packages):
     folder = SIM / "cuda12/.libs"
     code = "".join(f"CDLL('{library}')\n" for library in folder.glob("*.so.12"))
@@ -179,6 +182,7 @@ def test_cuda_that_is_loaded_comes_before_pythons(run, packages):
 
 
 @pytest.mark.simulated
+@pytest.mark.only("cuda")
 def test_an_incomplete_wheel_is_passed_over_whole(run, packages):
     module, wheel = packages
     (wheel / "libcublas.so.13").unlink()

@@ -107,8 +107,10 @@ def failures(output, excused):
 
 @pytest.mark.parametrize("letter", "sdcz")
 @pytest.mark.parametrize("name", INPUTS)
-def test_lifted_calls_add_no_failure(run, name, letter):
+def test_lifted_calls_add_no_failure(run, name, letter, vendor):
     tester, script, routines = INPUTS[name]
+    if vendor == "hip" and "geev" in routines:
+        pytest.skip("rocSOLVER has no geev")
     if letter in "cz":
         routines = re.sub(r"\bor", "un", re.sub(r"\bsy", "he", routines))
     command = ("sh", "-c", 'ulimit -s unlimited; exec "$0"', need(TESTERS / (tester + letter), "liblapack-test"))

@@ -26,7 +26,7 @@ def plant(build, tmp_path):
     return plant_at
 
 
-NAMES = ["libcudart.so.13", "libcublasLt.so.13", "libopenblas.so.0", "libgfortran.so.5"]
+NAMES = ["libcudart.so.13", "libcublasLt.so.13", "libhsa-runtime64.so.1", "libopenblas.so.0", "libgfortran.so.5"]
 
 
 def test_the_working_directory_is_not_searched(run, program, plant):
@@ -82,6 +82,7 @@ def test_a_library_that_another_user_could_have_planted_is_refused(run, program,
     assert "could have been planted or changed by another user" in errors
 
 
+@pytest.mark.only("cuda")
 def test_so_is_such_a_toolkit(run, program, plant, tmp_path):
     for name in "libcudart.so.13", "libcublasLt.so.13", "libcublas.so.13":
         plant(f"toolkit/lib64/{name}").parent.chmod(0o777)

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-enum { MOST_DEVICES = 16, MOST_OWN_CONTEXTS = 4 };
+enum { MOST_OWN_CONTEXTS = 4 };
 
 struct sim_context {
     int device;
@@ -14,7 +14,7 @@ struct sim_context {
     int life; /* 0 while it does not exist, and never the same twice. */
 };
 
-static struct sim_context primaries[MOST_DEVICES], own_contexts[MOST_OWN_CONTEXTS];
+static struct sim_context primaries[SIM_MOST_DEVICES], own_contexts[MOST_OWN_CONTEXTS];
 static int lives, own_count;
 static _Thread_local struct sim_context *current;
 static _Thread_local bool relaxed;
@@ -32,7 +32,7 @@ static enum sim_status create(struct sim_context *context, int device)
 {
     if (context->life)
         return SIM_OK;
-    if (sim_setting("SIM_BUSY", 0))
+    if (sim_setting("SIM_BUSY", 0) >> device & 1)
         return SIM_BUSY;
     pthread_t thread;
     if (lives == 0 && sim_setting("SIM_DRIVER_THREAD", 0) && pthread_create(&thread, NULL, driver_thread, NULL) == 0)
@@ -60,7 +60,8 @@ enum sim_status sim_retain(struct sim_context **context, int device)
 static void destroy(struct sim_context *context)
 {
     sim_drain_all();
-    sim_forget_memory(context->life);
+    /* HIP's pins belong to all devices together. */
+    sim_forget_memory(context->life, !sim_is_hip() || sim_device_count() == 1);
     context->life = 0;
 }
 
@@ -68,7 +69,7 @@ enum sim_status sim_let_go(int device)
 {
     sim_require(primaries[device].holds > 0, "release a context no more often than it was retained");
     sim_tally.handles--;
-    if (--primaries[device].holds == 0)
+    if (--primaries[device].holds == 0 && !sim_is_hip())
         destroy(&primaries[device]);
     return SIM_OK;
 }
@@ -83,6 +84,11 @@ enum sim_status sim_create_context(struct sim_context **context, int device)
 struct sim_context **sim_current_context(void)
 {
     return &current;
+}
+
+struct sim_context *sim_first_context(void)
+{
+    return &primaries[0];
 }
 
 int sim_current_device(void)

@@ -1,10 +1,15 @@
 /* The CUDA driver's names over the simulated GPU. */
 
-#include "sim/cuda.h"
+#include "sim/runtime.h"
 
 #pragma GCC visibility push(default)
 
-#define RETURN_STATUS_OF(...) return cuda_code(SIM_BOOKKEEPING(__VA_ARGS__))
+#define RETURN_STATUS_OF(...) return runtime_code(SIM_BOOKKEEPING(__VA_ARGS__))
+
+bool sim_is_hip(void)
+{
+    return false;
+}
 
 int cuDeviceGet(int *handle, int device)
 {
@@ -34,4 +39,10 @@ int cuCtxGetCurrent(struct sim_context **context)
 int cuCtxSetCurrent(struct sim_context *context)
 {
     RETURN_STATUS_OF(*sim_current_context() = context, SIM_OK);
+}
+
+int cuPointerGetAttribute(uint64_t *answer, int question, const void *memory)
+{
+    sim_require(question == 7, "ask only for an allocation's number, as the simulator does");
+    RETURN_STATUS_OF((*answer = sim_allocation_number(memory)) ? SIM_OK : SIM_INVALID);
 }

@@ -4,28 +4,21 @@
 
 #pragma GCC visibility push(default)
 
-enum { STATUS_EXECUTION_FAILED = 6, MOST_HANDLES = 16 };
-
-struct handle {
-    struct sim_stream *stream;
-};
+enum { STATUS_EXECUTION_FAILED = 6 };
 
 #define RETURN_STATUS_OF(...) return SIM_CALL(__VA_ARGS__) == SIM_OK ? 0 : STATUS_EXECUTION_FAILED
 
-int cusolverDnCreate(struct handle **handle)
+int cusolverDnCreate(struct sim_handle **handle)
 {
-    static struct handle handles[MOST_HANDLES];
-    static int count;
-    RETURN_STATUS_OF(sim_require(count < MOST_HANDLES, "make few handles"), *handle = &handles[count++],
-                     sim_count_handles(1), SIM_OK);
+    RETURN_STATUS_OF(*handle = sim_create_handle(), SIM_OK);
 }
 
-int cusolverDnDestroy(struct handle *handle)
+int cusolverDnDestroy(struct sim_handle *handle)
 {
-    RETURN_STATUS_OF(handle->stream = NULL, sim_count_handles(-1), SIM_OK);
+    RETURN_STATUS_OF(sim_destroy_handle(handle), SIM_OK);
 }
 
-int cusolverDnSetStream(struct handle *handle, struct sim_stream *stream)
+int cusolverDnSetStream(struct sim_handle *handle, struct sim_stream *stream)
 {
     RETURN_STATUS_OF(handle->stream = stream, SIM_OK);
 }
@@ -48,13 +41,13 @@ static int answer_sizes(struct sim_problem problem, size_t *device_bytes, size_t
     RETURN_STATUS_OF(*device_bytes = sim_device_space(&problem), *host_bytes = sim_host_space(&problem), SIM_OK);
 }
 
-static int launch(const struct handle *handle, struct sim_problem problem)
+static int launch(const struct sim_handle *handle, struct sim_problem problem)
 {
     RETURN_STATUS_OF(sim_solve(handle->stream, &problem));
 }
 
 #define BARE(...) __VA_ARGS__
-#define HANDLES const struct handle *handle, const char *options
+#define HANDLES const struct sim_handle *handle, const char *options
 #define SPACES void *device_space, size_t device_bytes, void *host_space, size_t host_bytes, int *info
 #define WITH_SPACES .info = info, device_space, host_space, device_bytes, host_bytes
 #define VECTOR(name) int name##_type, void *name /* NOLINT(bugprone-macro-parentheses) */
@@ -128,17 +121,17 @@ ROUTINE(geev, (int job_left, int job, int64_t n, MATRIX(a), VECTOR(w), MATRIX(u)
 #endif
 
 #define NARROW_ROUTINE(name, type, parameters, ...)                                                                    \
-    int cusolverDn##name##_bufferSize(const struct handle *handle, BARE parameters, int *elements)                     \
+    int cusolverDn##name##_bufferSize(const struct sim_handle *handle, BARE parameters, int *elements)                 \
     {                                                                                                                  \
         size_t bytes[2] = {0};                                                                                         \
         int status = handle ? answer_sizes((struct sim_problem){__VA_ARGS__}, &bytes[0], &bytes[1]) : 1;               \
         *elements = (int)(bytes[0] / sim_size_of(type));                                                               \
         return status;                                                                                                 \
     }                                                                                                                  \
-    int cusolverDn##name(const struct handle *handle, BARE parameters, void *space, int elements, int *info)           \
+    int cusolverDn##name(const struct sim_handle *handle, BARE parameters, void *space, int elements, int *info)       \
     {                                                                                                                  \
-        return launch(handle,                                                                                          \
-                      (struct sim_problem){__VA_ARGS__, info, space, NULL, elements * sim_size_of(type), 0, NULL});    \
+        return launch(handle, (struct sim_problem){__VA_ARGS__, info, space, NULL, elements * sim_size_of(type), 0,    \
+                                                   NULL, false});                                                      \
     }
 
 #define REFLECTIONS(generate, multiply, type, transpositions)                                                          \

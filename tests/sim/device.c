@@ -13,7 +13,7 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static _Atomic pid_t owner;
 static int64_t failing_call;
 static enum sim_failure failure_kind;
-static bool next_work_fails, broken;
+static bool next_work_fails[SIM_MOST_DEVICES], broken[SIM_MOST_DEVICES];
 static _Atomic bool torn_down;
 static _Atomic int callers;
 static _Thread_local bool running;
@@ -33,6 +33,11 @@ int64_t sim_setting(const char *name, int64_t fallback)
 int sim_device_count(void)
 {
     return (int)sim_setting("SIM_DEVICES", 1);
+}
+
+int sim_kilohertz(void)
+{
+    return (int)sim_setting("SIM_KILOHERTZ", 1980000);
 }
 
 static void tear_down(void)
@@ -71,16 +76,16 @@ enum sim_status sim_begin(bool needs_health)
     pthread_mutex_lock(&lock);
     running = true;
     bool due = ++sim_tally.calls == failing_call;
-    next_work_fails |= due && failure_kind == SIM_FAIL_LATE;
-    broken |= due && failure_kind == SIM_FAIL_STICKY;
-    if ((broken && needs_health) || (due && failure_kind != SIM_FAIL_LATE))
+    next_work_fails[sim_current_device()] |= due && failure_kind == SIM_FAIL_LATE;
+    broken[sim_current_device()] |= due && failure_kind == SIM_FAIL_STICKY;
+    if ((sim_is_broken() && needs_health) || (due && failure_kind != SIM_FAIL_LATE))
         return sim_end(needs_health, SIM_FAULT);
     return sim_device_count() ? SIM_OK : sim_end(needs_health, SIM_NO_DEVICE);
 }
 
 enum sim_status sim_end(bool needs_health, enum sim_status status)
 {
-    status = broken && needs_health ? SIM_FAULT : status;
+    status = sim_is_broken() && needs_health ? SIM_FAULT : status;
     running = false;
     pthread_mutex_unlock(&lock);
     callers--;
@@ -92,10 +97,15 @@ bool sim_is_running(void)
     return running;
 }
 
-bool sim_work_is_lost(void)
+bool sim_is_broken(void)
 {
-    broken |= next_work_fails;
-    return broken;
+    return broken[sim_current_device()];
+}
+
+bool sim_work_is_lost(int device)
+{
+    broken[device] |= next_work_fails[device];
+    return broken[device];
 }
 
 void sim_fail(int64_t call, enum sim_failure failure)
@@ -117,10 +127,20 @@ struct sim_counts sim_counts(void)
 
 void sim_count_launch(void)
 {
-    sim_tally.launches++;
+    sim_tally.launches[sim_current_device()]++;
 }
 
-void sim_count_handles(int change)
+struct sim_handle *sim_create_handle(void)
 {
-    sim_tally.handles += change;
+    static struct sim_handle handles[4 * SIM_MOST_DEVICES];
+    static size_t count;
+    sim_require(count < sizeof handles / sizeof handles[0], "make few handles");
+    sim_tally.handles++;
+    return &handles[count++];
+}
+
+void sim_destroy_handle(struct sim_handle *handle)
+{
+    handle->stream = NULL;
+    sim_tally.handles--;
 }

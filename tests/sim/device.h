@@ -24,8 +24,14 @@ enum sim_status { SIM_OK, SIM_NOT_READY, SIM_INVALID, SIM_NO_MEMORY, SIM_NO_DEVI
 enum sim_status sim_begin(bool needs_health);
 enum sim_status sim_end(bool needs_health, enum sim_status status);
 
+enum { SIM_MOST_DEVICES = 16 };
+
+/* Each vendor's stand-in defines this. */
+bool sim_is_hip(void);
+
 struct sim_context;
 
+struct sim_context *sim_first_context(void);
 enum sim_status sim_retain(struct sim_context **context, int device);
 enum sim_status sim_let_go(int device);
 enum sim_status sim_create_context(struct sim_context **context, int device);
@@ -45,6 +51,7 @@ enum sim_status sim_capture(bool begins);
 
 int64_t sim_setting(const char *name, int64_t fallback);
 int sim_device_count(void);
+int sim_kilohertz(void);
 size_t sim_total_memory(void);
 size_t sim_free_memory(void);
 
@@ -53,6 +60,9 @@ enum sim_status sim_release(void *memory);
 enum sim_status sim_pin(void *memory, size_t bytes, bool read_only);
 enum sim_status sim_unpin(void *memory);
 bool sim_is_pinned(const void *memory);
+
+/* Never the same twice; 0 for what is not device memory. */
+uint64_t sim_allocation_number(const void *memory);
 
 /* Where the host can reach a range of device memory. */
 char *sim_reach(const void *memory, size_t bytes);
@@ -85,14 +95,28 @@ enum sim_status sim_query(const struct sim_event *event);
 enum sim_status sim_drain(struct sim_stream *stream);
 
 void sim_count_launch(void);
-void sim_count_handles(int change);
+
+/* Of a BLAS or solver library. */
+struct sim_handle {
+    struct sim_stream *stream;
+    int math;
+    bool uses_atomics, has_device_scalars;
+};
+
+struct sim_handle *sim_create_handle(void);
+void sim_destroy_handle(struct sim_handle *handle);
+
+/* Whether the current device has had a sticky error. */
+bool sim_is_broken(void);
 
 /* For tests. These are read from the environment:
  *
  *   SIM_DEVICES           default 1
- *   SIM_MEMORY            bytes, default 4 GiB
+ *   SIM_MEMORY            bytes on each, default 4 GiB
+ *   SIM_KILOHERTZ         the clock rate that they claim
+ *   SIM_ARCHITECTURES     HIP's name for each, such as gfx1036,gfx90a; the last holds for the rest
  *   SIM_PINS              how many pins succeed
- *   SIM_BUSY              1: another process holds the devices exclusively
+ *   SIM_BUSY              a bit for each device that another process holds exclusively
  *   SIM_DRIVER_ERROR      what the runtime says of the driver
  *   SIM_DRIVER_THREAD     1: the first context starts a thread
  *   SIM_START_DELAY       milliseconds that a new context takes
@@ -104,11 +128,11 @@ enum sim_failure {
     SIM_FAIL_LATE, /* The call succeeds, but the next queued work is lost, and everything after that fails. */
 };
 
-/* Fails the vendor call that many calls from now; 0 fails none. */
+/* Fails the vendor call that many calls from now; 0 fails none. A sticky error breaks that call's device alone. */
 void sim_fail(int64_t call, enum sim_failure failure);
 
 struct sim_counts {
-    int64_t calls, launches;
+    int64_t calls, launches[SIM_MOST_DEVICES];
     int64_t allocations, device_bytes, most_device_bytes;
     int64_t pinned_bytes, most_pinned_bytes, pins;
     int64_t handles;    /* Streams, events, library handles and holds on a context. */
@@ -125,8 +149,9 @@ bool sim_is_running(void);
 
 /* Shared by the simulator's own files, under the lock. */
 extern struct sim_counts sim_tally;
-bool sim_work_is_lost(void);
+bool sim_work_is_lost(int device);
+int sim_working_device(void);
 void sim_drain_all(void);
-void sim_forget_memory(int life);
+void sim_forget_memory(int life, bool pins_too);
 void sim_note_unsafe_call(void);
 void sim_start_slowly(void);

@@ -16,7 +16,8 @@ struct range {
     char *start;
     size_t bytes;
     bool read_only;
-    int life;
+    int life, device;
+    uint64_t number;
     char *contents; /* Of device memory, whose own addresses lead nowhere. */
 };
 
@@ -33,7 +34,10 @@ static struct range **find(struct range **list, const void *memory, size_t bytes
 static void add(struct range **list, struct range range)
 {
     sim_note_unsafe_call();
+    static uint64_t numbers;
     range.life = sim_life();
+    range.device = sim_current_device();
+    range.number = ++numbers;
     range.next = *list;
     *list = malloc(sizeof range);
     sim_require(*list, "the simulator needs memory");
@@ -59,7 +63,10 @@ size_t sim_total_memory(void)
 
 size_t sim_free_memory(void)
 {
-    return sim_total_memory() - sim_tally.device_bytes;
+    size_t bytes = sim_total_memory();
+    for (const struct range *range = allocations; range; range = range->next)
+        bytes -= range->device == sim_current_device() ? range->bytes : 0;
+    return bytes;
 }
 
 enum sim_status sim_allocate(void **memory, size_t bytes)
@@ -95,6 +102,7 @@ char *sim_reach(const void *memory, size_t bytes)
 {
     struct range **found = find(&allocations, memory, bytes);
     sim_require(found, "stay inside one live device allocation");
+    sim_require((*found)->device == sim_working_device(), "use each device's memory on that device");
     return (*found)->contents + ((const char *)memory - (*found)->start);
 }
 
@@ -103,8 +111,10 @@ enum sim_status sim_pin(void *memory, size_t bytes, bool read_only)
     if (sim_tally.pins >= sim_setting("SIM_PINS", INT64_MAX))
         return SIM_NO_MEMORY;
     for (const struct range *pin = pins; pin; pin = pin->next)
-        if ((char *)memory < pin->start + pin->bytes && pin->start < (char *)memory + bytes)
+        if ((char *)memory < pin->start + pin->bytes && pin->start < (char *)memory + bytes) {
+            sim_require(!sim_is_hip(), "pin nothing twice with HIP, which would not refuse");
             return SIM_INVALID;
+        }
     add(&pins, (struct range){.start = memory, .bytes = bytes, .read_only = read_only});
     sim_tally.pins++;
     sim_tally.pinned_bytes += (int64_t)bytes;
@@ -123,6 +133,12 @@ bool sim_is_pinned(const void *memory)
     return find(&pins, memory, 1);
 }
 
+uint64_t sim_allocation_number(const void *memory)
+{
+    struct range **found = find(&allocations, memory, 1);
+    return found ? (*found)->number : 0;
+}
+
 static void forget(struct range **list, int life, enum sim_status (*give_back)(void *memory))
 {
     while (*list)
@@ -132,10 +148,11 @@ static void forget(struct range **list, int life, enum sim_status (*give_back)(v
             list = &(*list)->next;
 }
 
-void sim_forget_memory(int life)
+void sim_forget_memory(int life, bool pins_too)
 {
     forget(&allocations, life, sim_release);
-    forget(&pins, life, sim_unpin);
+    if (pins_too)
+        forget(&pins, life, sim_unpin);
 }
 
 void sim_require_pinned(const void *memory, size_t bytes, bool to_write)

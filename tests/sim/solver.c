@@ -36,16 +36,19 @@ struct work {
 static void factor_or_solve_lu(const struct sim_problem *p, const struct work *work)
 {
     int count = (int)smaller(p->m, p->n);
-    int64_t *pivots = reach_vector(p, sizeof *pivots, count);
+    size_t size = p->is_narrow ? sizeof(int32_t) : sizeof(int64_t);
+    char *pivots = reach_vector(p, size, count);
     if (p->solver == SIM_GETRF) {
         NETLIB(p->type, "getrf", &p->m, &p->n, work->a, &p->a.stride, work->pivots, work->info);
         for (int i = 0; i < count; i++)
-            pivots[i] = work->pivots[i];
+            memcpy(pivots + i * size, &(int64_t){work->pivots[i]}, size);
         return;
     }
     for (int i = 0; i < count; i++) {
-        sim_require(pivots[i] >= 1 && pivots[i] <= count, "pass pivots that are rows");
-        work->pivots[i] = (int)pivots[i];
+        int64_t pivot = 0;
+        memcpy(&pivot, pivots + i * size, size);
+        sim_require(pivot >= 1 && pivot <= count, "pass pivots that are rows");
+        work->pivots[i] = (int)pivot;
     }
     NETLIB(p->type, "getrs", &p->trans, &p->n, &p->k, work->a, &p->a.stride, work->pivots,
            sim_reach_matrix(p->type, p->b, p->n, p->k), &p->b.stride, work->info);
@@ -165,7 +168,7 @@ static void run(const void *description)
         .length = 70 * (int)longest + 4200,
         .reals = calloc(5 * longest, sizeof(double)),
         .pivots = calloc(longest, sizeof(int)),
-        .info = (int *)sim_reach(p->info, sizeof(int)),
+        .info = p->info || !p->is_narrow ? (int *)sim_reach(p->info, sizeof(int)) : &(int){0},
         .a = sim_reach_matrix(p->type, p->a, reflects && p->side == 'R' ? p->n : p->m, reflects ? p->k : p->n)};
     work.space = calloc(work.length, sim_size_of(p->type));
     sim_require(work.space && work.reals && work.pivots, "the simulator needs memory");
@@ -177,7 +180,8 @@ static void run(const void *description)
 
 enum sim_status sim_solve(struct sim_stream *stream, const struct sim_problem *problem)
 {
-    sim_require(problem->device_bytes >= sim_device_space(problem) && problem->host_bytes >= sim_host_space(problem),
+    sim_require(problem->is_narrow || (problem->device_bytes >= sim_device_space(problem) &&
+                                       problem->host_bytes >= sim_host_space(problem)),
                 "give the solver the workspaces that it asked for");
     sim_enqueue(stream, run, problem, sizeof *problem);
     sim_count_launch();

@@ -22,11 +22,12 @@ struct sim_problem {
     char type, job, uplo, side, trans;
     int m, n, k;
     struct sim_matrix a, b, u, v;
-    const void *vector; /* The pivots, in 64 bits; the reflectors' factors; or the values. */
+    const void *vector; /* The pivots, the reflectors' factors or the values. */
     int *info;
     void *device_space, *host_space;
     size_t device_bytes, host_bytes;
     double *perturbation; /* On the host. */
+    bool is_narrow;       /* As rocSOLVER's: 32-bit pivots, a workspace of its own, and not always an info. */
 };
 
 size_t sim_device_space(const struct sim_problem *problem);

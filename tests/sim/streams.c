@@ -15,7 +15,7 @@ struct work {
 struct sim_stream {
     struct work *first, *last;
     uint64_t enqueued, finished;
-    int life;
+    int life, device;
 };
 
 enum { MOST_STREAMS = 64, MOST_EVENTS = 4096 };
@@ -24,12 +24,14 @@ static struct sim_stream streams[MOST_STREAMS];
 static struct sim_event events[MOST_EVENTS];
 static int stream_count, event_count;
 static unsigned random_state = 1;
+static const struct sim_stream *at_work;
 
 struct sim_stream *sim_create_stream(void)
 {
     sim_require(stream_count < MOST_STREAMS, "make few streams");
     sim_tally.handles++;
     streams[stream_count].life = sim_life();
+    streams[stream_count].device = sim_current_device();
     return &streams[stream_count++];
 }
 
@@ -92,14 +94,21 @@ static bool has_happened(const struct sim_event *event)
     return !event->stream || event->stream->finished >= event->position;
 }
 
+int sim_working_device(void)
+{
+    return at_work ? at_work->device : sim_current_device();
+}
+
 static void run_some(struct sim_stream *stream)
 {
     for (int count = rand_r(&random_state) % 4; count > 0; count--) {
         struct work *work = stream->first;
         if (!work || !has_happened(&work->after))
             return;
-        if (work->run && !sim_work_is_lost())
+        at_work = stream;
+        if (work->run && !sim_work_is_lost(stream->device))
             work->run(work->description);
+        at_work = NULL;
         stream->first = work->next;
         stream->finished++;
         free(work);

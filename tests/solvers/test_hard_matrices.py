@@ -15,6 +15,7 @@ from scipy.linalg import get_lapack_funcs
 ORDER = int(os.environ.get("SOLVERS_ORDER", 45))
 THRESHOLD = 30
 lifted_calls = ctypes.CDLL(None).blaslift_lifted_calls
+needs_geev = pytest.mark.skipif(os.environ.get("BLASLIFT_GPU") == "hip", reason="rocSOLVER has no geev")
 pytestmark = pytest.mark.parametrize("dtype", "fdFD")
 
 
@@ -228,6 +229,7 @@ def test_generalised_eigenproblems(dtype, options, problem):
 
 
 @pytest.mark.parametrize("kind", [*SPECTRA, "small", "large", "graded", "unbalanced", "defective"])
+@needs_geev
 def test_general_eigenproblems(dtype, kind):
     a = plain = matrix(kind, ORDER, ORDER, dtype)
     if kind == "unbalanced":
@@ -245,6 +247,7 @@ def test_general_eigenproblems(dtype, kind):
         assert abs(w[:, None] - exact).min(axis=0).max() < 100 * ORDER * eps(dtype)
 
 
+@needs_geev
 def test_geevx_returns_its_balancing_and_the_schur_form(dtype):
     plain = gaussian(ORDER, ORDER, dtype)
     scales = 2.0 ** (numpy.arange(ORDER) % 9)
@@ -267,7 +270,9 @@ def test_geevx_returns_its_balancing_and_the_schur_form(dtype):
     assert norm(a) == pytest.approx(norm(balanced), rel=1e-4)
 
 
-@pytest.mark.parametrize(("name", "options"), [("gesdd", {}), ("geev", {"compute_vl": False}), ("syevr", {})])
+@pytest.mark.parametrize(
+    ("name", "options"), [("gesdd", {}), pytest.param("geev", {"compute_vl": False}, marks=needs_geev), ("syevr", {})]
+)
 def test_an_input_that_lapack_destroys_is_changed(dtype, name, options):
     a = matrix("ordinary", ORDER, ORDER, dtype, hermitian=True)
     original = a.copy()

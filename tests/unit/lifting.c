@@ -3,6 +3,7 @@
 #include "blaslift.h"
 #include "support/numbers.h"
 #include "unit/trial.h"
+#include "unit/vendor.h"
 
 #include <errno.h>
 #include <fenv.h>
@@ -45,7 +46,7 @@ START_TEST(calls_larger_than_the_memory_limit_run_in_tiles)
     setenv("BLASLIFT_GPU_MEMORY", limits[_i].text, 1);
     lift_random_calls(10, limits[_i].largest, 2 + _i);
     if (is_simulated())
-        ck_assert_int_le(simulator()->counts().most_device_bytes, limits[_i].bytes);
+        ck_assert_int_le(simulator()->counts().most_device_bytes, limits[_i].bytes + OWN_DEVICE_BYTES);
 }
 END_TEST
 
@@ -80,7 +81,7 @@ START_TEST(one_thread_pins_in_place_and_copies_when_refused)
     }
     if (is_simulated()) {
         struct sim_counts counts = simulator()->counts();
-        ck_assert_int_ge(counts.pins, _i ? 2 : 100);
+        ck_assert_int_ge(counts.pins, _i || is_hip() ? 2 : 100);
         ck_assert_int_eq(counts.pinned_bytes, 32 * MIB);
     }
 }
@@ -106,7 +107,7 @@ START_TEST(pinned_memory_is_bounded_whatever_the_size)
         ck_assert(c[row] == 0);
     ck_assert_int_eq(blaslift_lifted_calls(), 1);
     if (is_simulated()) {
-        ck_assert_int_gt(simulator()->counts().most_pinned_bytes, 32 * MIB);
+        ck_assert_int_eq(simulator()->counts().most_pinned_bytes > 32 * MIB, !is_hip());
         ck_assert_int_le(simulator()->counts().most_pinned_bytes, 256 * MIB);
     }
     free(a);

@@ -25,6 +25,8 @@ int main(void)
     add_operand_tests(suite);
     add_process_tests(suite);
     add_sharing_tests(suite);
+    add_device_tests(suite);
+    add_rank_tests(suite);
     add_solver_tests(suite);
     add_copying_tests(suite);
     add_stress_tests(suite);

@@ -81,7 +81,7 @@ END_TEST
 static int is_gpu_runtime(struct dl_phdr_info *info, size_t size, void *unused)
 {
     (void)size, (void)unused;
-    return strstr(info->dlpi_name, "libcudart") != NULL;
+    return strstr(info->dlpi_name, "libcudart") || strstr(info->dlpi_name, "libamdhip64");
 }
 
 static void await_the_start(void)

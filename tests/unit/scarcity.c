@@ -4,6 +4,7 @@
 #include "unit/product.h"
 #include "unit/solvers.h"
 #include "unit/trial.h"
+#include "unit/vendor.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -134,7 +135,7 @@ START_TEST(a_call_is_right_whichever_request_is_refused)
     setenv("BLASLIFT_CPU", "builtin", 1);
     setenv("BLASLIFT_GPU_MEMORY", "8K", 1);
     is_simulator_running = simulator()->is_running;
-    const int solvers[] = {ROUTINE_dgels, ROUTINE_dgeev};
+    const int solvers[] = {ROUTINE_dgels, is_hip() ? ROUTINE_dgesvd : ROUTINE_dgeev};
     bool solves = _i >= 2;
     if (solves)
         known_answer_find(&answer, known_answer_request(&routines[solvers[_i / 2 - 1]], 5, 0));

@@ -1,9 +1,9 @@
 /* A program that uses the GPU itself. */
 
 #include "support/numbers.h"
-#include "unit/cuda.h"
 #include "unit/product.h"
 #include "unit/trial.h"
+#include "unit/vendor.h"
 
 #include <pthread.h>
 #include <stdio.h>
@@ -19,19 +19,19 @@ static void assert_both_work(void)
     host[0]++;
     void *stream = NULL;
     void *device = NULL;
-    MUST(cudaStreamCreateWithFlags, &stream, INDEPENDENT_STREAM);
-    MUST(cudaHostRegister, host, sizeof host, 0);
-    MUST(cudaMalloc, &device, sizeof host);
-    MUST(cudaMemcpyAsync, device, &host[0], sizeof host[0], UPLOAD, stream);
+    MUST(StreamCreateWithFlags, &stream, INDEPENDENT_STREAM);
+    MUST(HostRegister, host, sizeof host, 0);
+    MUST(Malloc, &device, sizeof host);
+    MUST(MemcpyAsync, device, &host[0], sizeof host[0], UPLOAD, stream);
     ck_assert(product_run(ORDER));
-    MUST(cudaMemcpyAsync, &host[1], device, sizeof host[0], DOWNLOAD, stream);
-    MUST(cudaStreamSynchronize, stream);
-    MUST(cudaHostUnregister, host);
-    MUST(cudaGetLastError);
+    MUST(MemcpyAsync, &host[1], device, sizeof host[0], DOWNLOAD, stream);
+    MUST(StreamSynchronize, stream);
+    MUST(HostUnregister, host);
+    MUST(GetLastError);
     ck_assert_int_eq(host[1], host[0]);
 }
 
-START_TEST(the_program_may_start_cuda_before_or_after)
+START_TEST(the_program_may_start_the_gpu_before_or_after)
 {
     if (_i)
         ck_assert(product_run(ORDER));
@@ -43,19 +43,22 @@ START_TEST(calls_are_lifted_again_after_the_program_resets_the_device)
 {
     for (int round = 0; round < 3; round++) {
         ck_assert(product_run(ORDER));
-        MUST(cudaDeviceReset);
+        MUST(DeviceReset);
         if (round == 1)
             assert_both_work();
     }
+    ck_assert(product_run(ORDER));
+    if (is_simulated())
+        ck_assert_int_le(simulator()->counts().pinned_bytes, 128 * MIB);
 }
 END_TEST
 
 START_TEST(the_programs_current_device_is_kept)
 {
-    MUST(cudaSetDevice, 1);
+    MUST(SetDevice, 1);
     assert_both_work();
     int device = 0;
-    MUST(cudaGetDevice, &device);
+    MUST(GetDevice, &device);
     ck_assert_int_eq(device, 1);
 }
 END_TEST
@@ -63,13 +66,14 @@ END_TEST
 START_TEST(the_programs_own_context_is_kept)
 {
     int devices = 0;
-    MUST(cudaGetDeviceCount, &devices);
+    MUST(GetDeviceCount, &devices);
     void *own = NULL;
     if (_i)
-        MUST(cuCtxCreate_v2, &own, 0, 0);
+        EITHER_MUST(cuCtxCreate_v2, hipCtxCreate, &own, 0, 0);
+    EITHER_MUST(cuCtxGetCurrent, hipCtxGetCurrent, &own);
     ck_assert(product_run(ORDER));
     void *current = NULL;
-    MUST(cuCtxGetCurrent, &current);
+    EITHER_MUST(cuCtxGetCurrent, hipCtxGetCurrent, &current);
     ck_assert_ptr_eq(current, own);
 }
 END_TEST
@@ -87,11 +91,11 @@ START_TEST(a_graph_that_the_program_is_capturing_is_not_spoiled)
     if (_i)
         ck_assert(product_run(ORDER));
     void *stream = NULL;
-    MUST(cudaStreamCreateWithFlags, &stream, INDEPENDENT_STREAM);
-    MUST(cudaStreamBeginCapture, stream, 0);
+    MUST(StreamCreateWithFlags, &stream, INDEPENDENT_STREAM);
+    MUST(StreamBeginCapture, stream, 0);
     ck_assert(product_run(2 * ORDER));
     void *graph = NULL;
-    MUST(cudaStreamEndCapture, stream, &graph);
+    MUST(StreamEndCapture, stream, &graph);
 }
 END_TEST
 
@@ -99,9 +103,9 @@ static void *take_all_memory_but(int64_t spare)
 {
     size_t free_bytes = 0;
     size_t total_bytes = 0;
-    MUST(cudaMemGetInfo, &free_bytes, &total_bytes);
+    MUST(MemGetInfo, &free_bytes, &total_bytes);
     void *memory = NULL;
-    for (size_t bytes = free_bytes - spare; CUDA(cudaMalloc, &memory, bytes) != 0;)
+    for (size_t bytes = free_bytes - spare; RUNTIME(Malloc, &memory, bytes) != 0;)
         bytes -= 2 * MIB;
     return memory;
 }
@@ -118,7 +122,7 @@ START_TEST(the_cpu_computes_while_the_gpus_memory_is_full)
     ck_assert(product_run(ORDER));
     void *memory = take_all_memory_but(0);
     ck_assert(!product_run(4 * ORDER));
-    MUST(cudaFree, memory);
+    MUST(Free, memory);
     ck_assert(product_run(4 * ORDER));
 }
 END_TEST
@@ -140,9 +144,9 @@ static void *break_the_context(void *delay)
         return NULL;
     }
     void *blas = NULL;
-    MUST(cublasCreate_v2, &blas);
+    EITHER_MUST(cublasCreate_v2, rocblas_create_handle, &blas);
     usleep((intptr_t)delay * 1000);
-    MUST(cublasDscal_v2, blas, 1000, &(double){2}, (void *)4096, 1);
+    EITHER_MUST(cublasDscal_v2, rocblas_dscal, blas, 1000, &(double){2}, (void *)4096, 1);
     return NULL;
 }
 
@@ -170,15 +174,18 @@ void add_sharing_tests(Suite *suite)
 {
     TCase *tests = add_case(suite, "sharing");
     tcase_add_checked_fixture(tests, simulate_two_devices, NULL);
-    tcase_add_loop_test(tests, the_program_may_start_cuda_before_or_after, 0, 2);
+    tcase_add_loop_test(tests, the_program_may_start_the_gpu_before_or_after, 0, 2);
     tcase_add_test(tests, calls_are_lifted_again_after_the_program_resets_the_device);
-    tcase_add_loop_test(tests, the_programs_own_context_is_kept, 0, 2);
+    tcase_add_loop_test(tests, the_programs_own_context_is_kept, 0, is_hip() ? 1 : 2);
     tcase_add_loop_test(tests, a_graph_that_the_program_is_capturing_is_not_spoiled, 0, 2);
     tcase_add_test(tests, with_the_gpus_memory_full_from_the_start_the_cpu_computes);
     tcase_add_test(tests, the_cpu_computes_while_the_gpus_memory_is_full);
     tcase_add_test(tests, a_call_larger_than_the_free_memory_runs_in_tiles);
-    tcase_add_loop_test(tests, after_the_program_breaks_the_context_the_cpu_computes_for_good, 0, 3);
-    if (is_simulated() || access("/dev/nvidia1", F_OK) == 0)
+    if (is_hip() && !is_simulated())
+        printf("Skipped the test of a broken context: HIP aborts the process on a bad address.\n");
+    else
+        tcase_add_loop_test(tests, after_the_program_breaks_the_context_the_cpu_computes_for_good, 0, 3);
+    if (is_simulated() || access(is_hip() ? "/dev/dri/renderD129" : "/dev/nvidia1", F_OK) == 0)
         tcase_add_test(tests, the_programs_current_device_is_kept);
     else
         printf("Skipped the test of another current device: this machine has one GPU.\n");

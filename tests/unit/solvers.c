@@ -5,6 +5,7 @@
 #include "blaslift.h"
 #include "unit/product.h"
 #include "unit/trial.h"
+#include "unit/vendor.h"
 
 #include <pthread.h>
 #include <stdio.h>
@@ -100,7 +101,8 @@ static int answer_count;
 static void find_answers(int64_t order, int variants)
 {
     for (int routine = BLAS_ROUTINE_COUNT; routine < ROUTINE_COUNT; routine++)
-        for (int variant = 0; variant < variants && routine != ROUTINE_dqrdc2; variant++)
+        for (int variant = 0; variant < variants && routine != ROUTINE_dqrdc2 && vendor_serves(&routines[routine]);
+             variant++)
             known_answer_find(&answers[answer_count++],
                               known_answer_request(&routines[routine], order, variant + routine));
 }
@@ -129,7 +131,7 @@ START_TEST(a_problem_larger_than_the_gpus_memory_is_solved_on_the_cpu)
     known_answer_find(&answer, known_answer_request(&routines[ROUTINE_dsyev], 30, 0));
     known_answer_repeat(&answer);
     if (is_simulated())
-        ck_assert_int_le(simulator()->counts().most_device_bytes, 4 * KIB);
+        ck_assert_int_le(simulator()->counts().most_device_bytes, 4 * KIB + OWN_DEVICE_BYTES);
 }
 END_TEST
 

@@ -4,9 +4,9 @@
 #include "blaslift.h"
 #include "support/clock.h"
 #include "support/numbers.h"
-#include "unit/cuda.h"
 #include "unit/product.h"
 #include "unit/trial.h"
+#include "unit/vendor.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
@@ -49,7 +49,7 @@ static void print_memory(int forks)
 {
     size_t free_bytes = 0;
     size_t total_bytes = 0;
-    MUST(cudaMemGetInfo, &free_bytes, &total_bytes);
+    MUST(MemGetInfo, &free_bytes, &total_bytes);
     char resident[64] = "";
     FILE *file = fopen("/proc/self/statm", "r");
     ck_assert(file && fscanf(file, "%*s %63s", resident) == 1);
@@ -100,7 +100,7 @@ START_TEST(many_threads_are_right_while_another_forks)
         product_run(300);
     }
     if (is_simulated()) {
-        ck_assert_int_eq(simulator()->counts().allocations, 1);
+        ck_assert_int_eq(simulator()->counts().allocations, 2);
         ck_assert_int_le(simulator()->counts().most_pinned_bytes, 256 * MIB);
     }
 }

@@ -2,6 +2,7 @@
 
 #include "blaslift.h"
 #include "support/numbers.h"
+#include "unit/vendor.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -162,9 +163,8 @@ const struct simulator *simulator(void)
     static _Thread_local struct simulator controls;
     if (!is_simulated())
         return NULL;
-    void *driver = dlopen("libcuda.so.1", RTLD_LAZY);
-    controls =
-        (struct simulator){dlsym(driver, "sim_fail"), dlsym(driver, "sim_counts"), dlsym(driver, "sim_is_running")};
+#define CONTROL(name) vendor_function(#name, #name)
+    controls = (struct simulator){CONTROL(sim_fail), CONTROL(sim_counts), CONTROL(sim_is_running)};
     return &controls;
 }
 

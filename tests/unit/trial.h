@@ -56,6 +56,9 @@ struct simulator {
 
 const struct simulator *simulator(void);
 
+/* What blaslift keeps on a device beside its operands. */
+enum { OWN_DEVICE_BYTES = 256 };
+
 /* Sets BLASLIFT_OFFLOAD to always. */
 void lift_everything(void);
 
@@ -72,6 +75,8 @@ void add_profile_tests(Suite *suite);
 void add_operand_tests(Suite *suite);
 void add_process_tests(Suite *suite);
 void add_sharing_tests(Suite *suite);
+void add_device_tests(Suite *suite);
+void add_rank_tests(Suite *suite);
 void add_solver_tests(Suite *suite);
 void add_copying_tests(Suite *suite);
 void add_stress_tests(Suite *suite);

@@ -4,11 +4,6 @@
 
 #include <string.h>
 
-static struct operand operand_of(struct resident matrix)
-{
-    return (struct operand){matrix.data, matrix.stride};
-}
-
 static struct resident zeros_like(struct workbench *bench, struct resident matrix)
 {
     return resident_zeros(bench, matrix.type, matrix.rows, matrix.columns);
@@ -84,7 +79,7 @@ static void compute(struct workbench *bench, enum operation operation, struct re
     call.routine = routine_for(operation, output.type);
     call.m = output.rows;
     call.n = output.columns;
-    call.c = operand_of(output);
+    call.c = resident_operand(output);
     call.alpha = scalar_one(output.type);
     workbench_check(bench, device_compute(bench->gpu->table, bench->gpu->blas, &call), call.routine->name);
 }
@@ -94,8 +89,8 @@ static struct call product_call(char trans_a, struct resident a, char trans_b, s
     return (struct call){.trans_a = trans_a,
                          .trans_b = trans_b,
                          .k = trans_a == 'N' ? a.columns : a.rows,
-                         .a = operand_of(a),
-                         .b = operand_of(b)};
+                         .a = resident_operand(a),
+                         .b = resident_operand(b)};
 }
 
 struct resident product(struct workbench *bench, char trans_a, struct resident a, char trans_b, struct resident b)
@@ -112,8 +107,8 @@ static struct call triangular_call(char side, struct triangular a, struct reside
                          .uplo = a.uplo,
                          .trans_a = a.trans,
                          .diag = a.diag,
-                         .a = operand_of(a.matrix),
-                         .b = operand_of(b)};
+                         .a = resident_operand(a.matrix),
+                         .b = resident_operand(b)};
 }
 
 void solve_triangular(struct workbench *bench, char side, struct triangular a, struct resident b)

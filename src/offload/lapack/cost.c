@@ -3,7 +3,7 @@
 
 #include "offload/lapack/cost.h"
 
-#include "offload/cost.h"
+#include "loader/table.h"
 
 #include <math.h>
 #include <string.h>
@@ -131,16 +131,21 @@ double lapack_cost_on_cpu(const struct lapack_call *call, int threads, double sl
     return seconds;
 }
 
-double lapack_cost_on_gpu(const struct lapack_call *call, double flop_rate, int copy_threads)
+double lapack_cost_on_gpu(const struct lapack_call *call, const struct supply *supply)
 {
     struct work work = work_of(call);
     enum type type = lapack_type(call);
     double lines = (double)smaller(call->m, call->n);
     /* Half as much again for the snapshot and the checks. */
-    double seconds = 300e-6 + cost_of_crossing(1.5 * work.elements * (double)type_size(type), copy_threads);
-    for (int stage = 0; stage < STAGES; stage++)
-        if (work.flops[stage] > 0)
-            seconds += lines * rates[stage].line_seconds +
-                       work.flops[stage] * (type_is_complex(type) ? 4 : 1) * rates[stage].stretch / flop_rate;
+    double seconds = 300e-6 + cost_of_crossing(1.5 * work.elements * (double)type_size(type), supply);
+    for (int stage = 0; stage < STAGES; stage++) {
+        enum solver_family family = stage >= SINGULAR_VALUES ? FAMILY_SINGULAR_VALUES
+                                    : stage >= SPECTRUM      ? FAMILY_EIGENVALUES
+                                                             : FAMILY_FACTORS;
+        double flops = work.flops[stage] * (type_is_complex(type) ? 4 : 1);
+        if (flops > 0)
+            seconds += (lines * rates[stage].line_seconds + flops * rates[stage].stretch / supply->flop_rate) *
+                       supply->sharers * (supply->solver_slowness ? supply->solver_slowness[family] : 1);
+    }
     return seconds;
 }

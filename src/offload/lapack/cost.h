@@ -2,6 +2,7 @@
 #pragma once
 
 #include "call/lapack.h"
+#include "offload/cost.h"
 
 /* Where m times n, or n for a square matrix, is below this, lapack_is_small or the cost would keep it on the CPU. */
 uint64_t lapack_least_volume(const struct routine *routine);
@@ -10,4 +11,4 @@ uint64_t lapack_least_volume(const struct routine *routine);
 bool lapack_is_small(const struct lapack_call *call);
 
 double lapack_cost_on_cpu(const struct lapack_call *call, int threads, double slowness);
-double lapack_cost_on_gpu(const struct lapack_call *call, double flop_rate, int copy_threads);
+double lapack_cost_on_gpu(const struct lapack_call *call, const struct supply *supply);

@@ -4,7 +4,8 @@
 
 #include "offload/lapack/workbench.h"
 
-/* Returns the pivots: 64-bit integers counted from 1, in a column that passes for doubles. */
+/* Pivots count from 1. Their column passes for reals as wide as the vendor's integers. */
+struct resident pivots_for(struct workbench *bench, int64_t count);
 struct resident factor_lu(struct workbench *bench, struct resident a);
 void solve_lu(struct workbench *bench, char trans, struct resident lu, struct resident pivots, struct resident b);
 

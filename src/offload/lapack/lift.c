@@ -72,7 +72,7 @@ static void attempt(const struct lapack_call *call, const struct cpu_routine *cp
     if (obstacle != REASON_COUNT)
         outcome_give_up(outcome, obstacle);
     else
-        gpu_lend(run_driver, &trip, outcome);
+        gpu_lend((struct loan){run_driver, &trip, outcome, 0});
     if (general && outcome->lifted)
         balanced_conclude(&trip.balanced, call);
     if (outcome->lifted && returns_nothing_in_a(call))

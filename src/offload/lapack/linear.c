@@ -34,23 +34,33 @@ static void expect_no_zero_pivot(struct workbench *bench, struct resident factor
 static struct resident load_pivots(struct workbench *bench)
 {
     const struct lapack_call *call = bench->call;
-    int64_t *pivots = bench->fetched;
+    struct resident loaded = pivots_for(bench, call->n);
     for (int64_t i = 0; i < call->n; i++) {
-        pivots[i] = lapack_integer(call, P_PIVOTS, i);
-        workbench_expect(bench, pivots[i] >= 1 && pivots[i] <= call->n);
+        int64_t pivot = lapack_integer(call, P_PIVOTS, i);
+        workbench_expect(bench, pivot >= 1 && pivot <= call->n);
+        if (loaded.type == TYPE_F64)
+            ((int64_t *)bench->fetched)[i] = pivot;
+        else
+            ((int32_t *)bench->fetched)[i] = (int32_t)pivot;
     }
-    struct resident loaded = resident_zeros(bench, TYPE_F64, call->n, 1);
     workbench_upload(bench, loaded, (struct operand){bench->fetched, call->n}, WHOLE);
     return loaded;
 }
 
+static int64_t pivot_at(const void *pivots, enum type type, int64_t index)
+{
+    return type == TYPE_F64 ? ((const int64_t *)pivots)[index] : ((const int32_t *)pivots)[index];
+}
+
 static void deliver_pivots(struct workbench *bench, struct resident resident)
 {
-    const int64_t *pivots = workbench_fetch(bench, resident);
-    for (int64_t i = 0; i < resident.rows; i++)
-        workbench_expect(bench, pivots[i] > i && pivots[i] <= bench->call->m);
+    const void *pivots = workbench_fetch(bench, resident);
+    for (int64_t i = 0; i < resident.rows; i++) {
+        int64_t pivot = pivot_at(pivots, resident.type, i);
+        workbench_expect(bench, pivot > i && pivot <= bench->call->m);
+    }
     for (int64_t i = 0; i < resident.rows && workbench_is_live(bench); i++)
-        lapack_set_integer(bench->call, P_PIVOTS, i, pivots[i]);
+        lapack_set_integer(bench->call, P_PIVOTS, i, pivot_at(pivots, resident.type, i));
 }
 
 void drive_lu(struct workbench *bench, void *context)

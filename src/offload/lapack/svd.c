@@ -13,7 +13,7 @@ struct tall_svd {
 
 /* The fast way is trusted only where it checks out, and where no value is small enough to decide a rank. Even with
  * vectors, it takes half as long as the other does without. */
-static void decompose_square(struct workbench *bench, struct resident a, struct svd svd, bool vectors)
+static bool try_polar(struct workbench *bench, struct resident a, struct svd svd)
 {
     int64_t mark = bench->used_bytes;
     bool trusted = decompose_by_polar(bench, copy_of(bench, a), svd);
@@ -23,8 +23,7 @@ static void decompose_square(struct workbench *bench, struct resident a, struct 
     trusted &= is_product(bench, a, svd.u, values, svd.v);
     trusted &= is_unitary(bench, svd.u);
     trusted &= is_unitary(bench, svd.v);
-    if (!trusted)
-        decompose_by_bidiagonal(bench, a, vectors ? svd : (struct svd){.values = svd.values});
+    return trusted;
 }
 
 static struct tall_svd decompose(struct workbench *bench, struct resident a, bool vectors)
@@ -39,7 +38,8 @@ static struct tall_svd decompose(struct workbench *bench, struct resident a, boo
     result.square.values = resident_zeros(bench, type_real_part(a.type), a.rows, 1);
     result.square.u = resident_zeros(bench, a.type, a.rows, a.rows);
     result.square.v = resident_zeros(bench, a.type, a.rows, a.rows);
-    decompose_square(bench, a, result.square, vectors);
+    if (!bench->gpu->table->vendor->has_polar || !try_polar(bench, a, result.square))
+        decompose_by_bidiagonal(bench, a, vectors ? result.square : (struct svd){.values = result.square.values});
     return result;
 }
 

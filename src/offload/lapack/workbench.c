@@ -1,5 +1,6 @@
 #include "offload/lapack/workbench.h"
 
+#include "offload/fleet.h"
 #include "offload/pipeline.h"
 #include "offload/tiling.h"
 
@@ -89,7 +90,7 @@ static void transfer(struct workbench *bench, struct operand host, struct reside
                                   .mask = mask,
                                   .offset = device.data - gpu->arena,
                                   .stride = device.stride});
-    tiling_size_pieces(&plan, gpu_memory_limit(), workers_count() == 1);
+    tiling_size_pieces(&plan, fleet_memory_limit(), gpu->pins_in_place);
     plan_copy(&plan, upward);
     pipeline_run(gpu, &plan, bench->outcome);
     if (!bench->outcome->lifted)
@@ -139,7 +140,7 @@ static void begin_snapshots(struct workbench *bench)
     for (int i = 0; i < COUNT_OF(bench->inputs); i++)
         if (!bench->delivers[i])
             bench->inputs[i] = (struct snapshot){0};
-    if (!snapshots_begin(bench->inputs, COUNT_OF(bench->inputs)))
+    if (!snapshots_begin(&bench->gpu->snapshots, bench->inputs, COUNT_OF(bench->inputs)))
         workbench_stop(bench, REASON_HOST_MEMORY);
 }
 
@@ -196,7 +197,7 @@ double *workbench_fetch_values(struct workbench *bench, struct resident vector)
 
 static void go_live(struct workbench *bench)
 {
-    if (bench->most_bytes > gpu_memory_limit() || gpu_reserve(bench->gpu, bench->most_bytes) < bench->most_bytes) {
+    if (bench->most_bytes > fleet_memory_limit() || gpu_reserve(bench->gpu, bench->most_bytes) < bench->most_bytes) {
         workbench_stop(bench, REASON_GPU_MEMORY);
         return;
     }
@@ -226,7 +227,7 @@ void workbench_run(struct gpu *gpu, const struct lapack_call *call, struct outco
         go_live(&bench);
     if (workbench_is_live(&bench))
         driver(&bench, context);
-    snapshots_end(bench.inputs, COUNT_OF(bench.inputs), !workbench_is_live(&bench));
+    snapshots_end(&gpu->snapshots, bench.inputs, COUNT_OF(bench.inputs), !workbench_is_live(&bench));
     free(bench.fetched);
     free(bench.values);
 }

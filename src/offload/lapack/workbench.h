@@ -59,9 +59,14 @@ void *workbench_allocate(struct workbench *bench, int64_t bytes);
 
 struct resident resident_zeros(struct workbench *bench, enum type type, int64_t rows, int64_t columns);
 
+static inline struct operand resident_operand(struct resident matrix)
+{
+    return (struct operand){matrix.data, matrix.stride};
+}
+
 static inline struct resident resident_view(struct resident whole, struct block block)
 {
-    char *data = operand_at((struct operand){whole.data, whole.stride}, whole.type, block.row, block.column);
+    char *data = operand_at(resident_operand(whole), whole.type, block.row, block.column);
     return (struct resident){data, block.rows, block.columns, whole.stride, whole.type};
 }
 

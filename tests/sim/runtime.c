@@ -1,105 +1,118 @@
-/* The CUDA runtime's names and numbers over the simulated GPU. */
+/* What the CUDA and HIP runtimes have alike, but for the start of each name. */
 
-#include "sim/cuda.h"
+#include "sim/runtime.h"
 
 #include <limits.h>
 #include <string.h>
 
 #pragma GCC visibility push(default)
 
+#ifdef SIM_HIP
+#define API(name) hip##name
+#else
+#define API(name) cuda##name
+#endif
+
 static _Thread_local int last_error;
 
-static int answer(enum sim_status status)
+int runtime_answer(enum sim_status status)
 {
     if (status != SIM_OK && status != SIM_NOT_READY)
-        last_error = cuda_code(status);
-    return cuda_code(status);
+        last_error = runtime_code(status);
+    return runtime_code(status);
 }
 
-#define RETURN_STATUS_OF(...) return answer(SIM_CALL(__VA_ARGS__))
+#define RETURN_STATUS_OF(...) return runtime_answer(SIM_CALL(__VA_ARGS__))
 
-int cudaGetLastError(void)
+int API(GetLastError)(void)
 {
     int error = last_error;
     last_error = 0;
     return error;
 }
 
-const char *cudaGetErrorString(int error)
+const char *API(GetErrorString)(int error)
 {
     return error == 2 ? "out of memory" : error == 100 ? "no CUDA-capable device is detected" : "simulated error";
 }
 
-int cudaGetDeviceCount(int *count)
+int API(GetDeviceCount)(int *count)
 {
     if (sim_setting("SIM_DRIVER_ERROR", 0))
         return last_error = (int)sim_setting("SIM_DRIVER_ERROR", 0);
     RETURN_STATUS_OF(*count = sim_device_count(), SIM_OK);
 }
 
-int cudaGetDevice(int *device)
+int API(GetDevice)(int *device)
 {
     RETURN_STATUS_OF(*device = sim_current_device(), SIM_OK);
 }
 
-int cudaSetDevice(int device)
+int API(SetDevice)(int device)
 {
     RETURN_STATUS_OF(sim_select_device(device));
 }
 
-int cudaDeviceReset(void)
+int API(DeviceReset)(void)
 {
     RETURN_STATUS_OF(sim_reset(), SIM_OK);
 }
 
-int cudaThreadExchangeStreamCaptureMode(int *mode)
+int API(ThreadExchangeStreamCaptureMode)(int *mode)
 {
-    return answer(SIM_BOOKKEEPING(*mode = sim_exchange_capture_mode(*mode == 2) ? 2 : 0, SIM_OK));
+    return runtime_answer(SIM_BOOKKEEPING(*mode = sim_exchange_capture_mode(*mode == 2) ? 2 : 0, SIM_OK));
 }
 
-int cudaStreamBeginCapture(struct sim_stream *stream, int mode)
+int API(StreamBeginCapture)(struct sim_stream *stream, int mode)
 {
     RETURN_STATUS_OF(stream && mode == 0 ? sim_capture(true) : SIM_INVALID);
 }
 
-int cudaStreamEndCapture(struct sim_stream *stream, void **graph)
+int API(StreamEndCapture)(struct sim_stream *stream, void **graph)
 {
     RETURN_STATUS_OF(*graph = stream, sim_capture(false));
 }
 
-int cudaPointerGetAttributes(int *kind, const void *memory)
+int API(PointerGetAttributes)(int *kind, const void *memory)
 {
-    return answer(SIM_BOOKKEEPING(*kind = sim_is_pinned(memory), SIM_OK));
+    return runtime_answer(SIM_BOOKKEEPING(*kind = sim_is_pinned(memory), SIM_OK));
 }
 
+#ifndef SIM_HIP
 /* An H100's clock rate, multiprocessors, compute capability and ratio of single to double precision. */
 int cudaDeviceGetAttribute(int *value, int attribute, int device)
 {
-    int known = attribute == 13 ? 1980000 : attribute == 16 ? 132 : attribute == 75 ? 9 : attribute == 87 ? 2 : 0;
+    int known = attribute == 13   ? sim_kilohertz()
+                : attribute == 16 ? 132
+                : attribute == 75 ? 9
+                : attribute == 87 ? 2
+                                  : 0;
     RETURN_STATUS_OF(*value = known, known && device < sim_device_count() ? SIM_OK : SIM_INVALID);
 }
+#endif
 
-int cudaMemGetInfo(size_t *free, size_t *total)
+int API(MemGetInfo)(size_t *free, size_t *total)
 {
     RETURN_STATUS_OF(*free = sim_free_memory(), *total = sim_total_memory(), SIM_OK);
 }
 
-int cudaMalloc(void **memory, size_t bytes)
+int API(Malloc)(void **memory, size_t bytes)
 {
     RETURN_STATUS_OF(sim_allocate(memory, bytes));
 }
 
-int cudaFree(void *memory)
+int API(Free)(void *memory)
 {
     RETURN_STATUS_OF(sim_release(memory));
 }
 
-int cudaHostRegister(void *memory, size_t bytes, unsigned flags)
+int API(HostRegister)(void *memory, size_t bytes, unsigned flags)
 {
+    sim_require(!sim_is_hip() || flags == 0, "pin nothing read-only with HIP");
     RETURN_STATUS_OF(flags == 0 || flags == 8 ? sim_pin(memory, bytes, flags == 8) : SIM_INVALID);
 }
 
-int cudaHostUnregister(void *memory)
+int API(HostUnregister)(void *memory)
 {
     RETURN_STATUS_OF(sim_unpin(memory));
 }
@@ -123,8 +136,8 @@ static void run_copy(const void *work)
         memcpy(to + line * copy->to_pitch, from + line * copy->from_pitch, copy->width);
 }
 
-int cudaMemcpy2DAsync(void *to, size_t to_pitch, const void *from, size_t from_pitch, size_t width, size_t height,
-                      int kind, struct sim_stream *stream)
+int API(Memcpy2DAsync)(void *to, size_t to_pitch, const void *from, size_t from_pitch, size_t width, size_t height,
+                       int kind, struct sim_stream *stream)
 {
     sim_require(kind == 1 || kind == 2, "copy up or down");
     sim_require(width > 0 && height > 0, "copy something");
@@ -134,9 +147,9 @@ int cudaMemcpy2DAsync(void *to, size_t to_pitch, const void *from, size_t from_p
     RETURN_STATUS_OF(sim_enqueue(stream, run_copy, &copy, sizeof copy), SIM_OK);
 }
 
-int cudaMemcpyAsync(void *to, const void *from, size_t bytes, int kind, struct sim_stream *stream)
+int API(MemcpyAsync)(void *to, const void *from, size_t bytes, int kind, struct sim_stream *stream)
 {
-    return cudaMemcpy2DAsync(to, 0, from, 0, bytes, 1, kind, stream);
+    return API(Memcpy2DAsync)(to, 0, from, 0, bytes, 1, kind, stream);
 }
 
 struct fill {
@@ -151,49 +164,49 @@ static void run_fill(const void *work)
     memset(sim_reach(fill->memory, fill->bytes), fill->byte, fill->bytes);
 }
 
-int cudaMemsetAsync(void *memory, int byte, size_t bytes, struct sim_stream *stream)
+int API(MemsetAsync)(void *memory, int byte, size_t bytes, struct sim_stream *stream)
 {
     struct fill fill = {memory, byte, bytes};
     RETURN_STATUS_OF(sim_enqueue(stream, run_fill, &fill, sizeof fill), SIM_OK);
 }
 
-int cudaStreamCreateWithFlags(struct sim_stream **stream, unsigned flags)
+int API(StreamCreateWithFlags)(struct sim_stream **stream, unsigned flags)
 {
     sim_require(flags == 1, "make streams that do not wait for the program's default stream");
     RETURN_STATUS_OF(*stream = sim_create_stream(), SIM_OK);
 }
 
-int cudaStreamDestroy(struct sim_stream *stream)
+int API(StreamDestroy)(struct sim_stream *stream)
 {
     RETURN_STATUS_OF(sim_destroy_stream(stream), SIM_OK);
 }
 
-int cudaStreamWaitEvent(struct sim_stream *stream, struct sim_event *event, unsigned flags)
+int API(StreamWaitEvent)(struct sim_stream *stream, struct sim_event *event, unsigned flags)
 {
     RETURN_STATUS_OF(sim_await(stream, event), flags == 0 ? SIM_OK : SIM_INVALID);
 }
 
-int cudaStreamSynchronize(struct sim_stream *stream)
+int API(StreamSynchronize)(struct sim_stream *stream)
 {
     RETURN_STATUS_OF(sim_drain(stream));
 }
 
-int cudaEventCreateWithFlags(struct sim_event **event, unsigned flags)
+int API(EventCreateWithFlags)(struct sim_event **event, unsigned flags)
 {
     RETURN_STATUS_OF(*event = sim_create_event(), flags == 2 ? SIM_OK : SIM_INVALID);
 }
 
-int cudaEventDestroy(struct sim_event *event)
+int API(EventDestroy)(struct sim_event *event)
 {
     RETURN_STATUS_OF(sim_destroy_event(event), SIM_OK);
 }
 
-int cudaEventRecord(struct sim_event *event, struct sim_stream *stream)
+int API(EventRecord)(struct sim_event *event, struct sim_stream *stream)
 {
     RETURN_STATUS_OF(sim_record(event, stream), SIM_OK);
 }
 
-int cudaEventQuery(struct sim_event *event)
+int API(EventQuery)(struct sim_event *event)
 {
     RETURN_STATUS_OF(sim_query(event));
 }

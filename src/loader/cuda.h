@@ -1,0 +1,63 @@
+/* What only CUDA has in the device table. */
+#pragma once
+
+#include "loader/solver.h"
+
+typedef struct vendor_solver_options *solver_options;
+
+/* cuSOLVER's routines name each array's element type, and follow a question about the sizes of their workspaces. */
+#define SOLVER_VECTOR(name) int name##_type, void *name /* NOLINT(bugprone-macro-parentheses) */
+#define SOLVER_MATRIX(name) SOLVER_VECTOR(name), int64_t ld##name
+#define SOLVER_HANDLES device_solver solver, solver_options options
+#define SOLVER_SIZES int compute_type, size_t *device_bytes, size_t *host_bytes
+#define SOLVER_SPACES                                                                                                  \
+    int compute_type, void *device_space, size_t device_bytes, void *host_space, size_t host_bytes, int *info
+#define SOLVER_ROUTINE(name, ...)                                                                                      \
+    int (*name##_sizes)(SOLVER_HANDLES, __VA_ARGS__, SOLVER_SIZES);                                                    \
+    int (*name)(SOLVER_HANDLES, __VA_ARGS__, SOLVER_SPACES) /* NOLINT(bugprone-macro-parentheses) */
+#define NARROW_SOLVER_ROUTINE(name, ...)                                                                               \
+    int (*name##_sizes[TYPE_COUNT])(device_solver solver, __VA_ARGS__, int *elements);                                 \
+    int (*name[TYPE_COUNT])(device_solver solver, __VA_ARGS__, void *space, int elements,                              \
+                            int *info) /* NOLINT(bugprone-macro-parentheses) */
+#define POLAR_ARGUMENTS                                                                                                \
+    SOLVER_HANDLES, int job, int economical, int64_t m, int64_t n, SOLVER_MATRIX(a), SOLVER_VECTOR(s),                 \
+        SOLVER_MATRIX(u), SOLVER_MATRIX(v)
+
+struct cusolver_functions {
+    int (*create)(device_solver *solver);
+    int (*destroy)(device_solver solver);
+    int (*set_stream)(device_solver solver, device_stream stream);
+    int (*create_options)(solver_options *options);
+    int (*getrf_sizes)(SOLVER_HANDLES, int64_t m, int64_t n, SOLVER_MATRIX(a), SOLVER_SIZES);
+    int (*getrf)(SOLVER_HANDLES, int64_t m, int64_t n, SOLVER_MATRIX(a), int64_t *pivots, SOLVER_SPACES);
+    int (*getrs)(SOLVER_HANDLES, int trans, int64_t n, int64_t nrhs, SOLVER_MATRIX(a), const int64_t *pivots,
+                 SOLVER_MATRIX(b), int *info);
+    SOLVER_ROUTINE(potrf, int uplo, int64_t n, SOLVER_MATRIX(a));
+    SOLVER_ROUTINE(geqrf, int64_t m, int64_t n, SOLVER_MATRIX(a), SOLVER_VECTOR(tau));
+    NARROW_SOLVER_ROUTINE(ungqr, int m, int n, int k, void *a, int lda, const void *tau);
+    NARROW_SOLVER_ROUTINE(unmqr, int side, int trans, int m, int n, int k, const void *a, int lda, const void *tau,
+                          void *c, int ldc);
+    SOLVER_ROUTINE(syevd, int job, int uplo, int64_t n, SOLVER_MATRIX(a), SOLVER_VECTOR(w));
+    SOLVER_ROUTINE(gesvd, signed char job_u, signed char job_v, int64_t m, int64_t n, SOLVER_MATRIX(a),
+                   SOLVER_VECTOR(s), SOLVER_MATRIX(u), SOLVER_MATRIX(vt));
+    int (*gesvdp_sizes)(POLAR_ARGUMENTS, SOLVER_SIZES);
+    int (*gesvdp)(POLAR_ARGUMENTS, SOLVER_SPACES, double *perturbation);
+    /* NULL before CUDA 12.6. */
+    SOLVER_ROUTINE(geev, int job_left, int job_right, int64_t n, SOLVER_MATRIX(a), SOLVER_VECTOR(w), SOLVER_MATRIX(vl),
+                   SOLVER_MATRIX(vr));
+};
+
+struct cuda_part {
+    int (*get_attribute)(int *value, int attribute, int device);
+    struct cusolver_functions solver;
+};
+
+struct cuda_values {
+    int multiprocessors, kilohertz, single_to_double, architecture;
+    int data_types[TYPE_COUNT];
+    int without_vectors, with_vectors;
+};
+
+int cusolver_open(const struct device_table *table, struct solver *solver, device_blas blas, device_stream stream);
+int cusolver_run(const struct device_table *table, struct solver solver, const struct solver_job *job,
+                 struct solver_space *space);

@@ -1,0 +1,86 @@
+/* Solver jobs as cuSOLVER's calls. */
+
+#include "loader/compute.h"
+#include "support/numbers.h"
+
+int cusolver_open(const struct device_table *table, struct solver *solver, device_blas blas, device_stream stream)
+{
+    (void)blas;
+    const struct cusolver_functions *call = &table->cuda.solver;
+    device_solver handle = NULL;
+    int status = solver->options ? 0 : call->create_options((solver_options *)&solver->options);
+    if (status == 0)
+        status = call->create(&handle);
+    if (status == 0 && (status = call->set_stream(handle, stream)) != 0)
+        call->destroy(handle);
+    solver->handle = status ? NULL : handle;
+    return status;
+}
+
+#define HANDLES solver.handle, solver.options
+#define SIZES kind, &space->device_bytes, &space->host_bytes
+#define SPACES kind, space->device, space->device_bytes, space->host, space->host_bytes, space->info
+#define MATRIX(name) kind, job->name.data, job->name.stride
+
+/* Most routines take the same arguments as their question about sizes does. */
+#define ASK_OR_RUN(name, ...)                                                                                          \
+    (space->info ? call->name(HANDLES, __VA_ARGS__, SPACES) : call->name##_sizes(HANDLES, __VA_ARGS__, SIZES))
+
+/* These have a name for each type, and no 64-bit form. */
+static int reflect(const struct device_table *table, struct solver solver, const struct solver_job *job,
+                   struct solver_space *space)
+{
+    if (!solver_job_is_narrow(job))
+        return SOLVER_UNSUPPORTED;
+    const struct cusolver_functions *call = &table->cuda.solver;
+    int elements = (int)(space->device_bytes / type_size(job->type));
+#define NARROW(name, ...)                                                                                              \
+    (space->info ? call->name[job->type](solver.handle, __VA_ARGS__, space->device, elements, space->info)             \
+                 : call->name##_sizes[job->type](solver.handle, __VA_ARGS__, &elements))
+#define REFLECTORS (int)job->m, (int)job->n, (int)job->k, job->a.data, (int)job->a.stride, job->vector
+    int status = job->routine == SOLVER_UNGQR
+                     ? NARROW(ungqr, REFLECTORS)
+                     : NARROW(unmqr, device_side(table, job->side), device_transposition(table, job->trans), REFLECTORS,
+                              job->b.data, (int)job->b.stride);
+    space->device_bytes = larger(elements, 0) * type_size(job->type);
+    return elements < 0 ? SOLVER_UNSUPPORTED : status;
+}
+
+int cusolver_run(const struct device_table *table, struct solver solver, const struct solver_job *job,
+                 struct solver_space *space)
+{
+    const struct cusolver_functions *call = &table->cuda.solver;
+    const struct cuda_values *value = &table->value.cuda;
+    int kind = value->data_types[job->type];
+    int real = value->data_types[type_real_part(job->type)];
+    int vectors = job->with_vectors ? value->with_vectors : value->without_vectors;
+    signed char letter = job->with_vectors ? 'A' : 'N';
+#define SINGULAR job->m, job->n, MATRIX(a), real, job->vector, MATRIX(u), MATRIX(v)
+    switch (job->routine) {
+    case SOLVER_GETRF:
+        return space->info ? call->getrf(HANDLES, job->m, job->n, MATRIX(a), job->vector, SPACES)
+                           : call->getrf_sizes(HANDLES, job->m, job->n, MATRIX(a), SIZES);
+    case SOLVER_GETRS:
+        return space->info ? call->getrs(HANDLES, device_transposition(table, job->trans), job->n, job->k, MATRIX(a),
+                                         job->vector, MATRIX(b), space->info)
+                           : 0;
+    case SOLVER_POTRF:
+        return ASK_OR_RUN(potrf, device_triangle(table, job->uplo), job->n, MATRIX(a));
+    case SOLVER_GEQRF:
+        return ASK_OR_RUN(geqrf, job->m, job->n, MATRIX(a), kind, job->vector);
+    case SOLVER_HEEVD:
+        return ASK_OR_RUN(syevd, vectors, device_triangle(table, job->uplo), job->n, MATRIX(a), real, job->vector);
+    case SOLVER_GESVD:
+        return ASK_OR_RUN(gesvd, letter, letter, SINGULAR);
+    case SOLVER_POLAR:
+        return space->info ? call->gesvdp(HANDLES, vectors, 1, SINGULAR, SPACES, job->perturbation)
+                           : call->gesvdp_sizes(HANDLES, vectors, 1, SINGULAR, SIZES);
+    case SOLVER_GEEV:
+        if (!call->geev || !call->geev_sizes)
+            return SOLVER_UNSUPPORTED;
+        return ASK_OR_RUN(geev, value->without_vectors, vectors, job->n, MATRIX(a), kind, job->vector, MATRIX(u),
+                          MATRIX(v));
+    default:
+        return reflect(table, solver, job, space);
+    }
+}

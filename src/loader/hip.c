@@ -1,0 +1,79 @@
+#include "loader/table.h"
+
+#include "loader/tensile.h"
+#include "support/numbers.h"
+
+#include <stdio.h>
+#include <string.h>
+
+static const struct device_release releases[] = {
+    {"ROCm 7",
+     {[LIBRARY_RUNTIME] = {.soname = "libamdhip64.so.7"},
+      [LIBRARY_BLAS] = {.soname = "librocblas.so.5"},
+      [LIBRARY_SOLVER] = {.soname = "librocsolver.so.0", .other_soname = "librocsolver.so.1"}}},
+    {"ROCm 6",
+     {[LIBRARY_RUNTIME] = {.soname = "libamdhip64.so.6"},
+      [LIBRARY_BLAS] = {.soname = "librocblas.so.4"},
+      [LIBRARY_SOLVER] = {.soname = "librocsolver.so.0"}}},
+};
+
+static const struct device_symbol symbols[] = {
+#define FUNCTION(library, field, symbol) {library, offsetof(struct device_table, field), false, #symbol},
+#define VALUE(field, number, name)
+#include "loader/hip.def"
+};
+
+/* Flops in a cycle of what HIP counts as a multiprocessor, in single and double precision. The first match holds. */
+static const struct {
+    char prefix[8];
+    int flops[2];
+} architectures[] = {
+    {"gfx90a", {256, 256}}, {"gfx94", {256, 256}}, {"gfx95", {256, 128}}, {"gfx908", {256, 64}},
+    {"gfx906", {128, 32}},  {"gfx9", {128, 8}},    {"gfx10", {256, 16}},  {"", {256, 8}},
+};
+
+static bool examine(const struct device_table *table, int device, struct device_facts *facts)
+{
+    struct hip_properties properties = {0};
+    int status = table->hip.get_properties(&properties, device);
+    if (status) {
+        snprintf(facts->problem, sizeof facts->problem, "reading its properties: %s",
+                 table->call.describe_error(status));
+        return false;
+    }
+    char *name = properties.architecture;
+    name[strcspn(name, ":")] = '\0';
+    if (!tensile_has_kernels(table->call.create_blas, name)) {
+        snprintf(facts->problem, sizeof facts->problem, "rocBLAS has no kernels for %.40s", name);
+        return false;
+    }
+    int row = 0;
+    while (strncmp(name, architectures[row].prefix, strlen(architectures[row].prefix)) != 0)
+        row++;
+    for (int precision = 0; precision < 2; precision++)
+        facts->flop_rate[precision] =
+            0.6e3 * architectures[row].flops[precision] * properties.compute_units * properties.kilohertz;
+    return true;
+}
+
+const struct vendor hip_vendor = {
+    .releases_named = "ROCm 6 or 7",
+    .releases = releases,
+    .release_count = COUNT_OF(releases),
+    .symbols = symbols,
+    .symbol_count = COUNT_OF(symbols),
+    .home_variables = {"ROCM_PATH", "ROCM_HOME"},
+    .home_pattern = "/opt/rocm*",
+    .home_libraries = "lib",
+    .values =
+        {
+#define FUNCTION(library, field, symbol)
+#define VALUE(field, number, name) .field = (number),
+#include "loader/hip.def"
+        },
+    .examine = examine,
+    .open_solver = rocsolver_open,
+    .run_solver = rocsolver_run,
+    /* Guesses on the safe side: its decompositions have long serial stages. */
+    .solver_slowness = {2, 10, 100},
+};

@@ -1,0 +1,47 @@
+/* What only HIP has in the device table. */
+#pragma once
+
+#include "loader/solver.h"
+
+/* hipDeviceProp_tR0600, whose layout is fixed from ROCm 6 on. */
+struct hip_properties {
+    int64_t start;
+    char before_clock[340];
+    int kilohertz;
+    char before_units[36];
+    int compute_units;
+    char before_architecture[768];
+    char architecture[256]; /* Such as "gfx90a:sramecc+:xnack-". */
+    char rest[56];
+};
+
+struct rocsolver_functions {
+    int (*getrf[TYPE_COUNT])(device_blas blas, int m, int n, void *a, int lda, void *pivots, int *info);
+    int (*getrs[TYPE_COUNT])(device_blas blas, int trans, int n, int nrhs, void *a, int lda, const void *pivots,
+                             void *b, int ldb);
+    int (*potrf[TYPE_COUNT])(device_blas blas, int uplo, int n, void *a, int lda, int *info);
+    int (*geqrf[TYPE_COUNT])(device_blas blas, int m, int n, void *a, int lda, void *tau);
+    int (*ungqr[TYPE_COUNT])(device_blas blas, int m, int n, int k, void *a, int lda, void *tau);
+    int (*unmqr[TYPE_COUNT])(device_blas blas, int side, int trans, int m, int n, int k, void *a, int lda, void *tau,
+                             void *c, int ldc);
+    int (*heevd[TYPE_COUNT])(device_blas blas, int job, int uplo, int n, void *a, int lda, void *values,
+                             void *off_diagonal, int *info);
+    int (*gesvd[TYPE_COUNT])(device_blas blas, int job_u, int job_v, int m, int n, void *a, int lda, void *values,
+                             void *u, int ldu, void *vt, int ldvt, void *off_diagonal, int mode, int *info);
+};
+
+struct hip_part {
+    int (*get_properties)(struct hip_properties *properties, int device);
+    int (*set_pointer_mode)(device_blas blas, int mode);
+    struct rocsolver_functions solver;
+};
+
+struct hip_values {
+    int host_scalars;
+    int without_eigenvectors, with_eigenvectors;
+    int without_singular_vectors, with_singular_vectors, out_of_place;
+};
+
+int rocsolver_open(const struct device_table *table, struct solver *solver, device_blas blas, device_stream stream);
+int rocsolver_run(const struct device_table *table, struct solver solver, const struct solver_job *job,
+                  struct solver_space *space);

@@ -1,0 +1,61 @@
+/* One factorisation on the device, in the form that either vendor's solver takes it. */
+#pragma once
+
+#include "call/call.h"
+
+#include <stddef.h>
+
+typedef struct vendor_stream *device_stream;
+typedef struct vendor_blas *device_blas;
+typedef struct vendor_solver *device_solver;
+
+struct device_table;
+
+enum solver_routine {
+    SOLVER_GETRF,
+    SOLVER_GETRS,
+    SOLVER_POTRF,
+    SOLVER_GEQRF,
+    SOLVER_UNGQR,
+    SOLVER_UNMQR,
+    SOLVER_HEEVD,
+    SOLVER_GESVD,
+    SOLVER_POLAR, /* An SVD that gives v itself, and not its adjoint. */
+    SOLVER_GEEV,
+};
+
+/* The arguments are LAPACK's, with k for the number of right-hand sides too. */
+struct solver_job {
+    enum solver_routine routine;
+    enum type type;
+    char uplo, side, trans;
+    bool with_vectors;
+    int64_t m, n, k;
+    struct operand a, b, u, v;
+    void *vector;         /* The pivots, the reflectors' factors or the values. */
+    double *perturbation; /* On the host: how far SOLVER_POLAR moved the matrix. */
+};
+
+/* With no info, the job is a question, and the sizes are its answer. */
+struct solver_space {
+    size_t device_bytes, host_bytes;
+    void *device, *host;
+    int *info;
+};
+
+struct solver {
+    void *handle; /* NULL until it is opened. */
+    void *options;
+};
+
+/* The answer to a question about a job that this solver cannot do. */
+enum { SOLVER_UNSUPPORTED = -1 };
+
+/* Routines with 32-bit sizes have been seen to wrap them. */
+static inline bool solver_job_is_narrow(const struct solver_job *job)
+{
+    int64_t most = INT64_C(1) << 30;
+    if (job->routine == SOLVER_UNMQR)
+        return job->a.stride * job->k <= most && job->b.stride * job->n <= most;
+    return job->a.stride * job->n <= most && job->b.stride * job->k <= most;
+}

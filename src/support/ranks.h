@@ -1,0 +1,15 @@
+/* This process's place in a parallel job, as its launcher's variables give it. */
+#pragma once
+
+/* Outside a job, a process is rank 0 of 1. */
+struct ranks {
+    int rank, count;
+    int local_rank, local_count; /* On this machine. */
+    int local_gpus;              /* All that the job has there, if the launcher says; else 0. */
+};
+
+/* Read on first use. Any thread may call it. */
+const struct ranks *ranks(void);
+
+/* The same, read afresh. */
+struct ranks ranks_read(void);

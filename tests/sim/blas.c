@@ -1,0 +1,125 @@
+/* The routines that cuBLAS and rocBLAS have alike, but for their names and numbers. */
+
+#include "sim/blas.h"
+#include "sim/elementwise.h"
+#include "sim/kernel.h"
+
+#include <string.h>
+
+#pragma GCC visibility push(default)
+
+#ifdef SIM_HIP
+#define API(capital, small, routine, ending) rocblas_##small##routine
+#define TRANSPOSITION(value) sim_letter((value)-111, "NTC")
+#define TRIANGLE(value) sim_letter((value)-121, "UL")
+#define DIAGONAL(value) sim_letter((value)-131, "NU")
+#define SIDE(value) sim_letter((value)-141, "LR")
+#else
+#define API(capital, small, routine, ending) cublas##capital##routine##ending
+#define TRANSPOSITION(value) sim_letter(value, "NTC")
+#define TRIANGLE(value) sim_letter(value, "LU")
+#define DIAGONAL(value) sim_letter(value, "NU")
+#define SIDE(value) sim_letter(value, "LR")
+#endif
+
+#define RETURN_STATUS_OF(...) return blas_code(SIM_CALL(__VA_ARGS__))
+
+static int launch(const struct sim_handle *handle, struct sim_kernel kernel)
+{
+    kernel.sloppy = blas_prepare(handle, kernel.type);
+    RETURN_STATUS_OF(sim_launch(handle->stream, &kernel));
+}
+
+#define SIDE_AND_TRIANGLE .side = SIDE(side), .uplo = TRIANGLE(uplo)
+
+#define GEMM(name, type)                                                                                               \
+    int name(const struct sim_handle *handle, int trans_a, int trans_b, int m, int n, int k, const void *alpha,        \
+             const void *a, int lda, const void *b, int ldb, const void *beta, void *c, int ldc)                       \
+    {                                                                                                                  \
+        return launch(handle, (struct sim_kernel){type,                                                                \
+                                                  "gemm",                                                              \
+                                                  .trans_a = TRANSPOSITION(trans_a),                                   \
+                                                  TRANSPOSITION(trans_b),                                              \
+                                                  .m = m,                                                              \
+                                                  n,                                                                   \
+                                                  k,                                                                   \
+                                                  alpha,                                                               \
+                                                  beta,                                                                \
+                                                  {a, lda},                                                            \
+                                                  {b, ldb},                                                            \
+                                                  {c, ldc}});                                                          \
+    }
+
+#define SYMM(name, type, routine)                                                                                      \
+    int name(const struct sim_handle *handle, int side, int uplo, int m, int n, const void *alpha, const void *a,      \
+             int lda, const void *b, int ldb, const void *beta, void *c, int ldc)                                      \
+    {                                                                                                                  \
+        return launch(handle,                                                                                          \
+                      (struct sim_kernel){                                                                             \
+                          type, routine, SIDE_AND_TRIANGLE, .m = m, n, 0, alpha, beta, {a, lda}, {b, ldb}, {c, ldc}}); \
+    }
+
+#define TRIANGLE_FLAGS SIDE_AND_TRIANGLE, TRANSPOSITION(trans), .diag = DIAGONAL(diag)
+
+#define TRIANGULAR(trmm, trsm, type)                                                                                   \
+    int trsm(const struct sim_handle *handle, int side, int uplo, int trans, int diag, int m, int n,                   \
+             const void *alpha, const void *a, int lda, void *b, int ldb)                                              \
+    {                                                                                                                  \
+        return launch(handle, (struct sim_kernel){                                                                     \
+                                  type, "trsm", TRIANGLE_FLAGS, m, n, 0, alpha, .a = {a, lda}, {b, ldb}, {b, ldb}});   \
+    }                                                                                                                  \
+    int trmm(const struct sim_handle *handle, int side, int uplo, int trans, int diag, int m, int n,                   \
+             const void *alpha, const void *a, int lda, const void *b, int ldb, void *c, int ldc)                      \
+    {                                                                                                                  \
+        return launch(handle, (struct sim_kernel){                                                                     \
+                                  type, "trmm", TRIANGLE_FLAGS, m, n, 0, alpha, .a = {a, lda}, {b, ldb}, {c, ldc}});   \
+    }
+
+static int rearrange(const struct sim_handle *handle, struct sim_rearrangement work)
+{
+    RETURN_STATUS_OF(sim_rearrange(handle->stream, &work));
+}
+
+static bool is_number(char type, const void *scalar, float number)
+{
+    return memcmp(scalar, type == 's' || type == 'c' ? (void *)(float[2]){number} : (double[2]){number},
+                  sim_size_of(type)) == 0;
+}
+
+#define ELEMENTWISE(geam, dgmm, type)                                                                                  \
+    int geam(const struct sim_handle *handle, int trans_a, int trans_b, int m, int n, const void *alpha,               \
+             const void *a, int lda, const void *beta, const void *b, int ldb, void *c, int ldc)                       \
+    {                                                                                                                  \
+        sim_require(is_number(type, alpha, 1) && is_number(type, beta, 0) && b == c && ldb == ldc &&                   \
+                        TRANSPOSITION(trans_b) == 'N',                                                                 \
+                    "only copy or transpose, as the simulator does");                                                  \
+        return rearrange(handle,                                                                                       \
+                         (struct sim_rearrangement){type, TRANSPOSITION(trans_a), 0, m, n, {a, lda}, {c, ldc}, NULL}); \
+    }                                                                                                                  \
+    int dgmm(const struct sim_handle *handle, int side, int m, int n, const void *a, int lda, const void *x, int incx, \
+             void *c, int ldc)                                                                                         \
+    {                                                                                                                  \
+        sim_require(incx == 1, "scale by a dense vector, as the simulator does");                                      \
+        return rearrange(handle, (struct sim_rearrangement){type, 'N', SIDE(side), m, n, {a, lda}, {c, ldc}, x});      \
+    }
+
+#define ASUM(name, type)                                                                                               \
+    int name(const struct sim_handle *handle, int n, const void *x, int incx, void *sum)                               \
+    {                                                                                                                  \
+        RETURN_STATUS_OF(incx == 1 ? sim_sum(handle->stream, type, x, n, sum) : SIM_INVALID);                          \
+    }
+
+#define OF_EVERY_TYPE(capital, small, type)                                                                            \
+    GEMM(API(capital, small, gemm, _v2), type)                                                                         \
+    SYMM(API(capital, small, symm, _v2), type, "symm")                                                                 \
+    TRIANGULAR(API(capital, small, trmm, _v2), API(capital, small, trsm, _v2), type)                                   \
+    ELEMENTWISE(API(capital, small, geam, ), API(capital, small, dgmm, ), type)
+
+OF_EVERY_TYPE(S, s, 's')
+OF_EVERY_TYPE(D, d, 'd')
+OF_EVERY_TYPE(C, c, 'c')
+OF_EVERY_TYPE(Z, z, 'z')
+SYMM(API(C, c, hemm, _v2), 'c', "hemm")
+SYMM(API(Z, z, hemm, _v2), 'z', "hemm")
+ASUM(API(S, s, asum, _v2), 's')
+ASUM(API(D, d, asum, _v2), 'd')

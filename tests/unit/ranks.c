@@ -1,0 +1,92 @@
+/* What a rank of a parallel job takes. tests/programs runs real jobs. */
+
+#include "support/ranks.h"
+#include "support/numbers.h"
+#include "unit/product.h"
+#include "unit/trial.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static void set_all(const char *assignments)
+{
+    static char text[512];
+    snprintf(text, sizeof text, "%s", assignments);
+    for (char *rest = text; rest;)
+        putenv(strsep(&rest, " "));
+}
+
+#define OPEN_MPI(rank, count) "OMPI_COMM_WORLD_LOCAL_RANK=" #rank " OMPI_COMM_WORLD_LOCAL_SIZE=" #count
+#define SLURM "SLURM_PROCID=9 SLURM_STEP_NUM_TASKS=16 SLURM_LOCALID=1 SLURM_STEP_TASKS_PER_NODE=4(x2),3,5 SLURM_NODEID="
+
+static const struct {
+    const char *variables;
+    struct ranks expected;
+} launches[] = {
+    {OPEN_MPI(2, 4) " OMPI_COMM_WORLD_RANK=6 OMPI_COMM_WORLD_SIZE=8", {6, 8, 2, 4, 0}},
+    {"PMI_RANK=5 PMI_SIZE=6 MPI_LOCALRANKID=2 MPI_LOCALNRANKS=3", {5, 6, 2, 3, 0}},
+    {SLURM "1", {9, 16, 1, 4, 0}},
+    {SLURM "2 SLURM_GPUS_ON_NODE=2", {9, 16, 1, 3, 2}},
+    {SLURM "3", {9, 16, 1, 5, 0}},
+    {SLURM "3 " OPEN_MPI(2, 4), {2, 4, 2, 4, 0}},
+    {"SLURM_PROCID=0 SLURM_LOCALID=0 SLURM_NODEID=0 SLURM_TASKS_PER_NODE=8", {0, 1, 0, 1, 0}},
+    {OPEN_MPI(4, 4), {0, 1, 0, 1, 0}},
+    {OPEN_MPI(-1, 4), {0, 1, 0, 1, 0}},
+    {OPEN_MPI(1, 99999999999999999999), {0, 1, 0, 1, 0}},
+    {"SLURM_LOCALID=0 SLURM_NODEID=7 SLURM_STEP_TASKS_PER_NODE=2(x,", {0, 1, 0, 1, 0}},
+};
+
+START_TEST(each_launchers_variables_are_understood)
+{
+    set_all(launches[_i].variables);
+    struct ranks found = ranks_read();
+    ck_assert_mem_eq(&found, &launches[_i].expected, sizeof found);
+}
+END_TEST
+
+static const struct {
+    const char *variables;
+    int devices_opened;
+} placements[] = {
+    {"SIM_DEVICES=4", 1 << 0},
+    {"SIM_DEVICES=4 " OPEN_MPI(2, 4), 1 << 2},
+    {"SIM_DEVICES=4 " OPEN_MPI(1, 2), 1 << 1},
+    {"SIM_DEVICES=4 " OPEN_MPI(7, 16), 1 << 3},
+    {"SIM_DEVICES=1 " OPEN_MPI(3, 4), 1 << 0},
+    {"SIM_DEVICES=4 " SLURM "0", 1 << 1},
+    {"SIM_DEVICES=8 BLASLIFT_DEVICES=5,6 " OPEN_MPI(2, 4), 1 << 5},
+    {"SIM_DEVICES=8 BLASLIFT_DEVICES=4,5,6,7 " OPEN_MPI(1, 2), 1 << 5 | 1 << 7},
+};
+
+START_TEST(a_rank_opens_its_own_devices_and_no_other)
+{
+    set_all(placements[_i].variables);
+    ck_assert(product_run(30));
+    ck_assert_int_eq(simulator()->counts().devices_opened, placements[_i].devices_opened);
+}
+END_TEST
+
+/* Slurm has given the second round's rank a GPU of its own, and hidden the others. */
+START_TEST(a_rank_takes_only_its_share_of_the_gpus_memory)
+{
+    set_all(_i ? "SIM_MEMORY=400000000 SLURM_GPUS_ON_NODE=4 " SLURM "0" : "SIM_MEMORY=400000000 " SLURM "0");
+    trial_most_terms = 1;
+    struct request request = request_plain("dgemm", 2, 2, 3500000);
+    ck_assert(trial_run(&request, INTERFACE_FORTRAN, 1));
+    ck_assert_int_eq(simulator()->counts().most_device_bytes > 400000000 / 4, _i);
+}
+END_TEST
+
+void add_rank_tests(Suite *suite)
+{
+    TCase *tests = add_case(suite, "ranks");
+    tcase_add_checked_fixture(tests, lift_everything, NULL);
+    tcase_add_loop_test(tests, each_launchers_variables_are_understood, 0, COUNT_OF(launches));
+    if (!is_simulated()) {
+        printf("Skipped the tests of ranks on several devices: they need the simulated GPU.\n");
+        return;
+    }
+    tcase_add_loop_test(tests, a_rank_opens_its_own_devices_and_no_other, 0, COUNT_OF(placements));
+    tcase_add_loop_test(tests, a_rank_takes_only_its_share_of_the_gpus_memory, 0, 2);
+}
