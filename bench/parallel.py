@@ -5,6 +5,7 @@ Each figure is the seconds of one checked run: of the routine, and of the whole 
 """
 
 import argparse
+import errno
 import itertools
 import math
 import os
@@ -20,6 +21,10 @@ HERE = Path(__file__).resolve().parent
 JOBS = ("pdgemm", "pdgesv", "espresso")
 
 
+class RunError(Exception):
+    """Takes a word for the table, and the details."""
+
+
 @dataclass
 class Rig:
     options: argparse.Namespace
@@ -30,14 +35,21 @@ class Rig:
         variables = {"LD_PRELOAD": preload, "OPENBLAS_NUM_THREADS": cores, "NVBLAS_CONFIG_FILE": "nvblas.conf"}
         variables["XDG_CACHE_HOME"] = tempfile.mkdtemp(dir=self.folder)
         launcher = ["mpirun", "--allow-run-as-root", "--use-hwthread-cpus", "-n", ranks, "--map-by", f"slot:PE={cores}"]
-        words = [*launcher, "env", *(f"{name}={value}" for name, value in variables.items()), *command]
+        words = [
+            *launcher,
+            "--timeout",
+            self.options.limit,
+            "env",
+            *(f"{name}={value}" for name, value in variables.items()),
+            *command,
+        ]
         began = time.perf_counter()
-        done = subprocess.run(list(map(str, words)), cwd=self.folder, stdout=subprocess.PIPE, text=True, check=False)
+        done = subprocess.run(list(map(str, words)), cwd=self.folder, capture_output=True, text=True, check=False)
         if done.returncode:
-            sys.exit(f"{done.stdout}{command[0]} failed on {ranks} ranks with LD_PRELOAD={preload}")
+            raise RunError("too slow" if done.returncode == errno.ETIMEDOUT else "failed", done.stdout + done.stderr)
         return time.perf_counter() - began, done.stdout
 
-    def scalapack(self, job: str, ranks: int, preload: str, repeats: int = 1) -> tuple[float, float]:
+    def scalapack(self, job: str, ranks: int, preload: str, repeats: int) -> tuple[float, float]:
         block = self.options.block or (2000 if job == "pdgemm" else 256)
         whole, output = self.launch(ranks, preload, "./scalapack", job, self.options.order, block, repeats)
         return float(re.findall(r"^[\d.]+$", output, re.M)[-1]), whole
@@ -46,8 +58,27 @@ class Rig:
         whole, output = self.launch(ranks, preload, "pw.x", "-input", "silicon.in")
         energies.append(float(re.findall(r"total energy += +(\S+)", output)[-1]))
         if not math.isclose(energies[0], energies[-1], rel_tol=1e-6):
-            sys.exit(f"The total energy is wrong with LD_PRELOAD={preload}: {energies}")
+            raise RunError("wrong", f"The total energies were {energies}")
         return float(re.findall(r"electrons +:.* ([\d.]+)s WALL", output)[-1]), whole
+
+    def measure(self, job: str, ranks: int, preload: str, energies: list[float], repeats: int = 1) -> str:
+        # With the pins that it keeps, NVBLAS is faster on pdgemm, and wrong or crashes on the others.
+        pinning = "NVBLAS_AUTOPIN_MEM_ENABLED\n" if job == "pdgemm" else ""
+        (self.folder / "nvblas.conf").write_text(
+            f"NVBLAS_CPU_BLAS_LIB {self.options.cpu}\nNVBLAS_GPU_LIST ALL\nNVBLAS_TILE_DIM 2048\n{pinning}"
+        )
+        try:
+            times = (
+                self.espresso(ranks, preload, energies)
+                if job == "espresso"
+                else self.scalapack(job, ranks, preload, repeats)
+            )
+        except RunError as error:
+            word, details = map(str, error.args)
+            if word != "too slow" and preload != self.options.nvblas:
+                sys.exit(f"\n{details[-2000:]}\n{job} {word} with LD_PRELOAD={preload}")
+            return word
+        return " ".join(f"{seconds:7.2f}" for seconds in times[: 2 if repeats == 1 else 1])
 
 
 def silicon(cells: int, pseudopotentials: str) -> str:
@@ -69,10 +100,6 @@ def prepare(options: argparse.Namespace, folder: Path) -> None:
     sources = [f"-I{HERE.parent}/src", str(HERE / "scalapack.c"), options.scalapack]
     subprocess.run(["cc", "-O2", "-rdynamic", *sources, "-lm", "-o", folder / "scalapack"], check=True)
     (folder / "silicon.in").write_text(silicon(options.cells, options.pseudopotentials))
-    (folder / "nvblas.conf").write_text(
-        f"NVBLAS_CPU_BLAS_LIB {options.cpu}\nNVBLAS_GPU_LIST ALL\nNVBLAS_TILE_DIM 2048\nNVBLAS_AUTOPIN_MEM_ENABLED\n"
-        "NVBLAS_LOGFILE /dev/null\n"
-    )
 
 
 def parse_options() -> argparse.Namespace:
@@ -82,6 +109,7 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--order", type=int, default=16000)
     parser.add_argument("--block", type=int, help="default: 2000 for pdgemm and 256 for pdgesv")
     parser.add_argument("--cells", type=int, default=4, help="along each side of Quantum ESPRESSO's crystal")
+    parser.add_argument("--limit", type=int, default=600, help="the seconds after which a run is given up")
     parser.add_argument("--alone", action="store_true", help="time blaslift only")
     parser.add_argument("--blaslift", default=str(HERE.parent / "build/.libs/libblaslift.so"), help="the library")
     parser.add_argument("--nvblas", default="/usr/local/cuda/lib64/libnvblas.so", help="left out if it does not exist")
@@ -109,11 +137,8 @@ def main() -> None:
             energies: list[float] = []
             print(f"{f'{job}, {ranks} ranks':18}", end="")
             for preload in contenders.values():
-                times = (
-                    rig.espresso(ranks, preload, energies) if job == "espresso" else rig.scalapack(job, ranks, preload)
-                )
-                print(f" {times[0]:7.2f} {times[1]:7.2f}", end="", flush=True)
-            print(f" {rig.scalapack(job, ranks, library, 2)[0]:7.2f}" if job == "pdgemm" else "", flush=True)
+                print(f" {rig.measure(job, ranks, preload, energies):>15}", end="", flush=True)
+            print(f" {rig.measure(job, ranks, library, energies, 2):>15}" if job == "pdgemm" else "", flush=True)
 
 
 if __name__ == "__main__":
