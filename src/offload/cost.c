@@ -45,7 +45,8 @@ double cost_core_rate(enum type type, int threads)
 double cost_of_crossing(double bytes, const struct supply *supply)
 {
     double shared = WAKING_SECONDS + bytes / fmax(supply->copy_threads * CORE_MEMORY_RATE, PINNING_RATE);
-    double at_the_bus = bytes * supply->sharers / BUS_RATE;
+    /* The GPU gives processes turns, and the bus stands idle between them. */
+    double at_the_bus = bytes * supply->sharers * (1 + log2(supply->sharers) / 4) / BUS_RATE;
     return fmax(fmin(fmax(shared, WAKING_SECONDS + at_the_bus), bytes / CORE_MEMORY_RATE), at_the_bus);
 }
 
