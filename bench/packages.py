@@ -88,7 +88,8 @@ def time_jobs(contender: str, names: list[str], scale: float) -> Timings:
 
 
 def measure(command: list[str], preload: str | None) -> Timings:
-    environment = dict(os.environ)
+    # A job repeats on the same operands, where a program's would change.
+    environment = os.environ | {"BLASLIFT_REUSE": "never"}
     if preload:
         environment["LD_PRELOAD"] = ":".join(filter(None, [preload, environment.get("LD_PRELOAD")]))
     timings: Timings = json.loads(subprocess.run(command, env=environment, check=True, stdout=subprocess.PIPE).stdout)

@@ -11,6 +11,9 @@ extern "C" {
 /* How many calls a GPU has computed in this process. Any thread may call it. */
 __attribute__((visibility("default"))) int64_t blaslift_lifted_calls(void);
 
+/* How many of those took a matrix from a copy that an earlier call had left on the GPU. */
+__attribute__((visibility("default"))) int64_t blaslift_reusing_calls(void);
+
 #ifdef __cplusplus
 }
 #endif

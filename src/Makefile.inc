@@ -6,6 +6,7 @@ libcore_la_SOURCES = \
 	src/call/extent.h \
 	src/call/flags.h \
 	src/call/lapack.c src/call/lapack.def src/call/lapack.h \
+	src/call/level2.h \
 	src/call/level3.h \
 	src/call/parts.c src/call/parts.h \
 	src/call/routine.c src/call/routine.h \
@@ -47,6 +48,8 @@ libcore_la_SOURCES = \
 	src/offload/faulting.c src/offload/faulting.h \
 	src/offload/fleet.c src/offload/fleet.h \
 	src/offload/gpu.c src/offload/gpu.h \
+	src/offload/idle.c src/offload/idle.h \
+	src/offload/input.c src/offload/input.h \
 	src/offload/lapack/algebra.c src/offload/lapack/algebra.h \
 	src/offload/lapack/cost.c src/offload/lapack/cost.h \
 	src/offload/lapack/drivers.h \
@@ -59,17 +62,22 @@ libcore_la_SOURCES = \
 	src/offload/lapack/svd.c \
 	src/offload/lapack/workbench.c src/offload/lapack/workbench.h \
 	src/offload/lift.c src/offload/lift.h \
+	src/offload/memory.c src/offload/memory.h \
 	src/offload/model.c src/offload/model.h \
 	src/offload/pinning.c src/offload/pinning.h \
 	src/offload/pipeline.c src/offload/pipeline.h \
 	src/offload/placement.c src/offload/placement.h \
 	src/offload/plan.c src/offload/plan.h \
 	src/offload/profile.c src/offload/profile.h \
+	src/offload/prospects.c src/offload/prospects.h \
+	src/offload/reuse.c src/offload/reuse.h \
 	src/offload/route.c src/offload/route.h \
 	src/offload/snapshot.c src/offload/snapshot.h \
 	src/offload/staging.c src/offload/staging.h \
 	src/offload/startup.c src/offload/startup.h \
 	src/offload/tiling.c src/offload/tiling.h \
+	src/offload/vectors.c src/offload/vectors.h \
+	src/offload/watch.c src/offload/watch.h \
 	src/offload/workers.c src/offload/workers.h \
 	src/report/print.c \
 	src/report/reason.c src/report/reason.h \
@@ -77,10 +85,12 @@ libcore_la_SOURCES = \
 	src/report/tally.h \
 	src/support/clock.h \
 	src/support/cores.c src/support/cores.h \
+	src/support/exposure.c src/support/exposure.h \
 	src/support/forks.c src/support/forks.h \
 	src/support/mappings.c src/support/mappings.h \
 	src/support/message.c src/support/message.h \
 	src/support/numbers.h \
+	src/support/pages.c src/support/pages.h \
 	src/support/ranks.c src/support/ranks.h \
 	src/support/settings.c src/support/settings.h \
 	src/support/shield.c src/support/shield.h \

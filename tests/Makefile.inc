@@ -102,6 +102,7 @@ check_PROGRAMS = tests/unit/unit
 tests_unit_unit_SOURCES = \
 	tests/unit/copying.c \
 	tests/unit/devices.c \
+	tests/unit/exposure.c \
 	tests/unit/faults.c \
 	tests/unit/lifting.c \
 	tests/unit/limits.c \
@@ -112,15 +113,18 @@ tests_unit_unit_SOURCES = \
 	tests/unit/profile.c \
 	tests/unit/properties.c \
 	tests/unit/ranks.c \
+	tests/unit/reuse.c \
 	tests/unit/scarcity.c \
 	tests/unit/settings.c \
 	tests/unit/sharing.c \
 	tests/unit/solvers.c tests/unit/solvers.h \
 	tests/unit/special_values.c \
+	tests/unit/staleness.c \
 	tests/unit/stress.c \
 	tests/unit/strides.c \
 	tests/unit/trial.c tests/unit/trial.h \
-	tests/unit/vendor.c tests/unit/vendor.h
+	tests/unit/vendor.c tests/unit/vendor.h \
+	tests/unit/views.c tests/unit/views.h
 tests_unit_unit_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_unit_unit_LDADD = libblaslift.la bench/libworkload.la libcore.la $(CHECK_LIBS)
 tests_unit_unit_LDFLAGS = -no-install -export-dynamic

@@ -57,7 +57,7 @@ const void *dispatch(struct frame *frame, const struct binding *binding, const s
         return dispatch_lapack(frame, binding);
     if (routine->operation == OP_COPY && gpu_state() == GPU_READY && !binding->unseen && has_copied(frame, binding))
         return NULL;
-    bool inspected = routine_is_normalised(routine) && !binding->unseen;
+    bool inspected = (routine_is_normalised(routine) || routine_is_matrix_vector(routine)) && !binding->unseen;
     if (!inspected && binding->watched)
         report_untimed(routine, REASON_NOT_LIFTABLE);
     if (!inspected && binding->direct)

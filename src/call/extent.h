@@ -56,11 +56,14 @@ UNFOLDED struct block call_extent(const struct call *call, enum role role)
     return extent_of(operation <= OP_GERC || operation == OP_OMATCOPY ? call->m : call->n, call->n, 'N');
 }
 
-/* The product of a valid level-3 call's sizes, saturating: the measure of smallness that the entry points use. */
+/* The product of a valid level-2 or level-3 call's sizes, saturating: the measure of smallness that the entry points
+ * use. */
 static inline uint64_t call_volume(const struct call *call)
 {
     enum operation operation = call->routine->operation;
     uint64_t volume = 0;
+    if (!routine_is_level_3(call->routine))
+        return __builtin_mul_overflow(call->n, operation == OP_GEMV ? call->m : 1, &volume) ? UINT64_MAX : volume;
     if (__builtin_mul_overflow(call->n, operation >= OP_SYMM ? call->m : call->k, &volume) ||
         __builtin_mul_overflow(volume, operation == OP_GEMM ? call->m : 1, &volume))
         return UINT64_MAX;

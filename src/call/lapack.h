@@ -88,3 +88,10 @@ static inline bool lapack_returns_schur_form(const struct lapack_call *call)
 int64_t lapack_integer(const struct lapack_call *call, enum parameter parameter, int64_t index);
 void lapack_set_integer(const struct lapack_call *call, enum parameter parameter, int64_t index, int64_t value);
 double lapack_real(const struct lapack_call *call, enum parameter parameter);
+
+/* getrs, potrs and trtrs take a factor, and leave it as it is. */
+static inline bool lapack_only_solves(const struct lapack_call *call)
+{
+    enum operation operation = lapack_operation(call);
+    return operation == OP_GETRS || operation == OP_POTRS || operation == OP_TRTRS;
+}

@@ -114,9 +114,16 @@ static inline bool routine_is_lapack(const struct routine *routine)
     return routine->operation <= OP_GEEVX;
 }
 
+/* gemv, symv, hemv, trmv and trsv. */
+static inline bool routine_is_matrix_vector(const struct routine *routine)
+{
+    enum operation operation = (enum operation)routine->operation;
+    return routine->storage == FULL && (operation == OP_GEMV || (operation >= OP_HEMV && operation <= OP_TRSV));
+}
+
 static inline bool routine_can_be_lifted(const struct routine *routine)
 {
-    return routine_is_level_3(routine) || routine_is_lapack(routine);
+    return routine_is_matrix_vector(routine) || routine_is_level_3(routine) || routine_is_lapack(routine);
 }
 
 /* Whether CBLAS puts a layout before the arguments that Fortran has. */

@@ -13,7 +13,19 @@ static int launch(const struct device_table *table, device_blas blas, const stru
     int lda = (int)call->a.stride;
     int ldb = (int)call->b.stride;
     int ldc = (int)call->c.stride;
+    int incx = (int)call->x.stride;
+    int incy = (int)call->y.stride;
     switch (call->routine->operation) {
+    case OP_GEMV:
+        return table->call.gemv[type](blas, trans_a, m, n, &call->alpha, call->a.data, lda, call->x.data, incx,
+                                      &call->beta, call->y.data, incy);
+    case OP_HEMV:
+        return table->call.hemv[type](blas, uplo, n, &call->alpha, call->a.data, lda, call->x.data, incx, &call->beta,
+                                      call->y.data, incy);
+    case OP_TRMV:
+    case OP_TRSV:
+        return table->call.trmv[type][call->routine->operation == OP_TRSV](blas, uplo, trans_a, diag, n, call->a.data,
+                                                                           lda, call->x.data, incx);
     case OP_GEMM:
         return table->call.gemm[type](blas, trans_a, device_transposition(table, call->trans_b), m, n, (int)call->k,
                                       &call->alpha, call->a.data, lda, call->b.data, ldb, &call->beta, call->c.data,

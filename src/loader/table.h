@@ -59,6 +59,13 @@ struct device_functions {
                             const void *a, int lda, const void *b, int ldb, void *c, int ldc);
     int (*trsm[TYPE_COUNT])(device_blas blas, int side, int uplo, int trans, int diag, int m, int n, const void *alpha,
                             const void *a, int lda, void *b, int ldb);
+    int (*gemv[TYPE_COUNT])(device_blas blas, int trans, int m, int n, const void *alpha, const void *a, int lda,
+                            const void *x, int incx, const void *beta, void *y, int incy);
+    int (*hemv[TYPE_COUNT])(device_blas blas, int uplo, int n, const void *alpha, const void *a, int lda, const void *x,
+                            int incx, const void *beta, void *y, int incy);
+    /* The second index is 1 for trsv. */
+    int (*trmv[TYPE_COUNT][2])(device_blas blas, int uplo, int trans, int diag, int n, const void *a, int lda, void *x,
+                               int incx);
     int (*geam[TYPE_COUNT])(device_blas blas, int trans_a, int trans_b, int m, int n, const void *alpha, const void *a,
                             int lda, const void *beta, const void *b, int ldb, void *c, int ldc);
     int (*dgmm[TYPE_COUNT])(device_blas blas, int side, int m, int n, const void *a, int lda, const void *x, int incx,

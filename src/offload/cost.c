@@ -20,6 +20,11 @@
 #define WAKING_SECONDS 150e-6     /* Of the copy threads, which the caller does not wait for in a small call. */
 #define SOLVE_STEP_SECONDS 0.4e-6 /* For each line of a triangle. */
 
+#define DEVICE_MEMORY_RATE 1.5e12
+#define WATCHING_RATE 60e9 /* Protecting a matrix, asking the runtime about its pages, and allocating its copy. */
+#define VECTOR_TRIP_SECONDS 35e-6
+#define VECTOR_SOLVE_STEP_SECONDS 0.15e-6
+
 static double stored_bytes(const struct call *call, enum role role)
 {
     struct block extent = call_extent(call, role);
@@ -50,8 +55,38 @@ double cost_of_crossing(double bytes, const struct supply *supply)
     return fmax(fmin(fmax(shared, WAKING_SECONDS + at_the_bus), bytes / CORE_MEMORY_RATE), at_the_bus);
 }
 
+double cost_of_resident(const struct supply *supply)
+{
+    return supply->resident_bytes * supply->sharers / DEVICE_MEMORY_RATE;
+}
+
+double cost_of_keeping(double bytes, const struct supply *supply)
+{
+    return cost_of_crossing(bytes, supply) + bytes / WATCHING_RATE;
+}
+
+static double matrix_bytes(const struct call *call)
+{
+    struct block extent = call_extent(call, ROLE_A);
+    return (double)extent.rows * (double)extent.columns * (double)type_size(call_type(call)) /
+           (vector_call_mask(call).uplo ? 2 : 1);
+}
+
+static double cost_of_vectors_on_gpu(const struct call *call, const struct supply *supply)
+{
+    double elements = (double)vector_length(call, ROLE_X) + 2 * (double)vector_length(call, ROLE_Y);
+    double solving = call->routine->operation == OP_TRSV ? (double)call->n * VECTOR_SOLVE_STEP_SECONDS : 0;
+    return (VECTOR_TRIP_SECONDS + solving) * supply->sharers +
+           elements * (double)type_size(call_type(call)) / CORE_MEMORY_RATE + cost_of_resident(supply) +
+           cost_of_crossing(matrix_bytes(call) - supply->resident_bytes, supply);
+}
+
 double cost_on_cpu(const struct call *call, int threads, double slowness)
 {
+    if (!routine_is_level_3(call->routine)) {
+        double readers = call->routine->operation == OP_TRSV ? 1 : fmax(threads, 1);
+        return matrix_bytes(call) / fmin(readers * CORE_MEMORY_RATE, 2 * MEMORY_RATE);
+    }
     double flops = call_flops(call);
     double rate = cost_core_rate(call_type(call), threads);
 
@@ -67,7 +102,7 @@ double cost_on_cpu(const struct call *call, int threads, double slowness)
 /* The cores copy no faster than one bus carries, so more GPUs divide only the arithmetic. */
 static double cost_in_shares(const struct call *call, const struct supply *supply, int shares)
 {
-    double bytes = shares == 1 ? traffic(call) : 0;
+    double bytes = shares == 1 ? fmax(traffic(call) - supply->resident_bytes, 0) : 0;
     for (int index = 0; index < shares && shares > 1; index++) {
         struct parts parts;
         parts_share(&parts, call, index, shares);
@@ -77,7 +112,7 @@ static double cost_in_shares(const struct call *call, const struct supply *suppl
     /* Cut into so many parts along each of three sides, a call sends each operand that many times. */
     double cuts = fmax(sqrt(footprint(call) / shares / (double)supply->memory_limit), 1);
     double bus = cost_of_crossing(bytes * cuts, supply);
-    double compute = call_flops(call) * supply->sharers / (supply->flop_rate * shares);
+    double compute = fmax(call_flops(call) * supply->sharers / (supply->flop_rate * shares), cost_of_resident(supply));
     if (call->routine->operation == OP_TRSM)
         compute += (double)call_depth(call) * SOLVE_STEP_SECONDS;
     return LAUNCH_SECONDS * (cuts * cuts * cuts * supply->sharers + 4 * (shares - 1)) + fmax(bus, compute) +
@@ -87,8 +122,10 @@ static double cost_in_shares(const struct call *call, const struct supply *suppl
 double cost_on_gpu(const struct call *call, const struct supply *supply, int *shares)
 {
     *shares = 1;
+    if (!routine_is_level_3(call->routine))
+        return cost_of_vectors_on_gpu(call, supply);
     double least = cost_in_shares(call, supply, 1);
-    for (int more = 2; more <= smaller(supply->devices, supply->copy_threads); more++) {
+    for (int more = 2; more <= smaller(supply->devices, supply->copy_threads) && supply->resident_bytes == 0; more++) {
         double seconds = cost_in_shares(call, supply, more);
         if (seconds < 0.9 * least) {
             least = seconds;

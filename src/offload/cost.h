@@ -1,7 +1,7 @@
 /* First estimates of a valid column-major call's time on each side, from its shape alone. */
 #pragma once
 
-#include "call/level3.h"
+#include "call/level2.h"
 
 /* What this process has of the GPUs. */
 struct supply {
@@ -10,6 +10,7 @@ struct supply {
     int sharers; /* The ranks that use each, and its bus. */
     int copy_threads;
     int64_t memory_limit;
+    double resident_bytes;         /* Of the call's inputs. */
     const double *solver_slowness; /* For each solver_family; NULL while the vendor is not known. */
 };
 
@@ -23,3 +24,7 @@ double cost_on_gpu(const struct call *call, const struct supply *supply, int *sh
 /* The flops a second of one core, and the seconds for so many bytes to cross the bus. */
 double cost_core_rate(enum type type, int threads);
 double cost_of_crossing(double bytes, const struct supply *supply);
+
+/* The seconds to check and read the resident bytes, and to make so many bytes resident. */
+double cost_of_resident(const struct supply *supply);
+double cost_of_keeping(double bytes, const struct supply *supply);

@@ -75,8 +75,7 @@ bool faulting_is_untouched(const void *address)
 static char *ask_for_huge_pages(const char *address, int64_t bytes_of_use)
 {
     struct mapping mapping;
-    if (!mapping_at(address, &mapping) || !mapping.is_private_anonymous ||
-        mapping.end - mapping.start > 8 * bytes_of_use)
+    if (!plain_mapping_at(address, &mapping) || mapping.end - mapping.start > 8 * bytes_of_use)
         return NULL;
     madvise(mapping.start, mapping.end - mapping.start, MADV_HUGEPAGE);
     return mapping.end;

@@ -1,6 +1,8 @@
 #include "offload/fleet.h"
 
 #include "offload/context.h"
+#include "offload/memory.h"
+#include "offload/watch.h"
 #include "support/clock.h"
 #include "support/threads.h"
 
@@ -13,12 +15,16 @@
 /* An exit from a signal handler may have interrupted a thread that the other borrowers are waiting for. */
 #define LONGEST_WAIT_OF_A_BORROWER (2 * SECOND)
 
+/* After this, memory is given back. */
+#define IDLE_TIME (3 * SECOND)
+
 enum use { FREE, TAKEN, LOST };
 
 static struct member {
     struct gpu gpu;
     struct visit visit; /* The borrower's. */
     _Atomic(enum use) use;
+    _Atomic int64_t oldest_use; /* Of its memory. */
 } members[MOST_DEVICES];
 
 static atomic_int member_count, members_left;
@@ -57,7 +63,7 @@ bool fleet_open(const struct device_table *table, const struct placement *placem
         int64_t share = (int64_t)gpu->total_bytes / placement->sharers;
         if (placement->sharers > 1)
             memory_share = smaller(memory_share, larger(share - CONTEXT_BYTES, share / 4));
-        member_count++;
+        members[member_count++].oldest_use = INT64_MAX;
     }
     sem_init(&vacancies, 0, member_count);
     members_left = member_count;
@@ -107,6 +113,7 @@ static struct member *take(int preferred)
 
 static void give_back(struct member *member, bool lost)
 {
+    member->oldest_use = lost ? INT64_MAX : memory_oldest_use(&member->gpu);
     member->use = lost ? LOST : FREE;
     borrowing = false;
     if (!lost || --members_left == 0)
@@ -140,6 +147,7 @@ static bool serve(struct member *member, const struct loan *loan)
     bool lost = !prepare(member);
     if (!lost) {
         gpu->problem[0] = '\0';
+        gpu->lent_at = clock_now();
         loan->work(gpu, loan->context);
         lost = !loan->outcome->lifted && !gpu_drain(gpu);
     }
@@ -149,6 +157,41 @@ static bool serve(struct member *member, const struct loan *loan)
         report_trouble(gpu, lost ? "failed for good" : "had an error");
     context_leave(gpu, &member->visit);
     return lost;
+}
+
+/* Leaves a GPU that is busy to the next round, and one that has been reset to its next loan. */
+static void tidy(struct member *member, int64_t time)
+{
+    if (sem_trywait(&vacancies) != 0)
+        return;
+    if (!atomic_compare_exchange_strong(&member->use, &(enum use){FREE}, TAKEN)) {
+        sem_post(&vacancies);
+        return;
+    }
+    struct gpu *gpu = &member->gpu;
+    bool intact = false;
+    if (!fleet_closing) {
+        gpu->lent_at = clock_now();
+        intact = context_enter(gpu, &member->visit) && gpu_health(gpu) == GPU_INTACT;
+        if (intact)
+            memory_free_idle(gpu, time);
+        context_leave(gpu, &member->visit);
+    }
+    member->oldest_use = intact ? memory_oldest_use(gpu) : INT64_MAX;
+    member->use = FREE;
+    sem_post(&vacancies);
+}
+
+bool fleet_give_back_idle_memory(void)
+{
+    int64_t time = clock_now() - IDLE_TIME;
+    bool holds_more = watch_end_idle(time);
+    for (int i = 0; i < member_count; i++) {
+        if (members[i].oldest_use < time)
+            tidy(&members[i], time);
+        holds_more |= members[i].oldest_use < INT64_MAX;
+    }
+    return holds_more && !fleet_closing;
 }
 
 static void *run_loan(void *argument)

@@ -29,6 +29,9 @@ struct loan {
  * forked child. */
 void fleet_lend(struct loan loan);
 
+/* Frees the memory and ends the watches that have stood idle for a few seconds. Returns whether others remain. */
+bool fleet_give_back_idle_memory(void);
+
 /* Lends no more, and returns once no other thread is in a vendor's code. Needs no shield. */
 void fleet_close(void);
 

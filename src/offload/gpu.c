@@ -7,9 +7,6 @@
 #include <string.h>
 #include <sys/mman.h>
 
-/* Left free for the vendor library's own workspace, and for other users of the device. */
-#define HEADROOM (256 * MIB)
-
 enum { FIRST_ORDER = 4, WITNESS_BYTES = 2 * sizeof(double) * FIRST_ORDER * FIRST_ORDER };
 
 bool gpu_check(struct gpu *gpu, int status, const char *action)
@@ -148,6 +145,7 @@ static void forget_all(struct gpu *gpu)
     gpu->witness = NULL;
     gpu->arena = NULL;
     gpu->arena_bytes = 0;
+    memset(gpu->copies, 0, sizeof gpu->copies);
 }
 
 static void destroy_all(struct gpu *gpu)
@@ -228,31 +226,6 @@ enum gpu_health gpu_health(struct gpu *gpu)
     if (!gpu_check(gpu, status, "looking for a reset") && status != gpu->table->value.invalid_value)
         return GPU_SILENT;
     return status == 0 && number == gpu->witness_number ? GPU_INTACT : GPU_RESET;
-}
-
-int64_t gpu_reserve(struct gpu *gpu, int64_t bytes)
-{
-    if (bytes <= gpu->arena_bytes)
-        return bytes;
-    const struct device_functions *call = &gpu->table->call;
-    size_t free_bytes = 0;
-    size_t total_bytes = 0;
-    if (!gpu_check(gpu, call->get_memory(&free_bytes, &total_bytes), "asking for the free memory"))
-        return 0;
-    int64_t room = gpu->arena_bytes + larger((int64_t)free_bytes - HEADROOM, 0);
-    if (bytes > room)
-        return room;
-
-    if (gpu->arena && !gpu_check(gpu, call->release(gpu->arena), "freeing memory"))
-        return 0;
-    gpu->arena = NULL;
-    gpu->arena_bytes = 0;
-    void *arena = NULL;
-    if (!gpu_check(gpu, call->allocate(&arena, bytes), "allocating memory"))
-        return bytes / 2;
-    gpu->arena = arena;
-    gpu->arena_bytes = bytes;
-    return bytes;
 }
 
 bool gpu_drain(struct gpu *gpu)

@@ -19,6 +19,15 @@ struct lane {
     device_event crossed[MOST_SLOTS];
 };
 
+enum { MOST_COPIES = 16 };
+
+/* An input as it was in one version of watch.h's. */
+struct kept_copy {
+    char *memory; /* NULL for none. */
+    uint64_t version;
+    int64_t bytes, last_use;
+};
+
 struct gpu {
     const struct device_table *table;
     int device;
@@ -34,7 +43,9 @@ struct gpu {
     uint64_t witness_number;
     struct snapshot_store snapshots;
     char *arena;
-    int64_t arena_bytes;
+    int64_t arena_bytes, arena_last_use;
+    struct kept_copy copies[MOST_COPIES];
+    int64_t lent_at;
     char problem[192]; /* The last error. */
 };
 
@@ -68,9 +79,6 @@ bool gpu_try_to_pin(struct gpu *gpu, void *memory, size_t bytes, unsigned flags)
 #define GPU_UNDO(gpu, vendor_call)                                                                                     \
     for (int tries = 0; tries < 2 && (vendor_call) != 0; tries++)                                                      \
     (gpu)->table->call.take_error()
-
-/* Makes the arena at least this large. Returns the bytes asked for, or else a smaller number that may be had. */
-int64_t gpu_reserve(struct gpu *gpu, int64_t bytes);
 
 /* Waits for all queued work. False means a sticky error, after which the device computes nothing more. */
 bool gpu_drain(struct gpu *gpu);

@@ -1,7 +1,9 @@
 #include "offload/lift.h"
 
 #include "loader/compute.h"
+#include "offload/memory.h"
 #include "offload/pipeline.h"
+#include "offload/reuse.h"
 #include "offload/startup.h"
 #include "offload/tiling.h"
 #include "support/shield.h"
@@ -18,6 +20,7 @@ struct lifting {
     int64_t memory_limit;
     int share;
     pthread_mutex_t *cpu_turn; /* Among the shares of one call, since a CPU library need not be thread-safe. */
+    bool reuses[2];            /* A and B, for the whole call only. */
 };
 
 struct trip {
@@ -32,7 +35,17 @@ static void run_plan(struct gpu *gpu, void *context)
     struct trip *trip = context;
     struct lifting *lifting = trip->lifting;
     struct plan *plan = trip->plan;
-    int64_t room = gpu_reserve(gpu, plan->arena_bytes);
+    struct operand resident[2] = {0};
+    for (int role = ROLE_A; role <= ROLE_B; role++) {
+        struct input input = input_of_call(plan->call, role);
+        if (lifting->reuses[role])
+            resident[role] = reuse_confirmed(gpu, &input, lifting->outcome);
+    }
+    if (!lifting->outcome->lifted)
+        return;
+    plan_begin(plan, plan->call, resident);
+    plan->may_vary = settings()->offload != OFFLOAD_ALWAYS;
+    int64_t room = memory_reserve(gpu, plan->arena_bytes);
     if (room >= plan->arena_bytes) {
         tiling_fill(plan, gpu_flop_rate(plan->type), lifting->memory_limit, gpu->pins_in_place);
         trip->delivered = pipeline_run(gpu, plan, lifting->outcome);
@@ -98,7 +111,7 @@ static bool lift_whole(struct lifting *lifting, const struct call *call)
     if (larger(call_extent(call, call_output(call)).rows, larger(call->n, call_depth(call))) > LARGEST_DEVICE_SIZE)
         return false;
     struct plan plan;
-    plan_begin(&plan, call);
+    plan_begin(&plan, call, (struct operand[2]){0});
     if (plan.arena_bytes > lifting->memory_limit)
         return false;
 
@@ -117,6 +130,7 @@ static void lift_in_parts(struct lifting *lifting, const struct call *call)
 {
     if (lift_whole(lifting, call))
         return;
+    lifting->reuses[ROLE_A] = lifting->reuses[ROLE_B] = false;
     struct parts parts;
     parts_halve(&parts, call);
     for (int i = 0; i < parts.count; i++)
@@ -135,7 +149,7 @@ static void lift_share(void *context, int index)
 {
     struct spread *spread = context;
     struct outcome outcome = {.lifted = true};
-    struct lifting lifting = {spread->cpu, &outcome, fleet_memory_limit(), index, &spread->turn};
+    struct lifting lifting = {spread->cpu, &outcome, fleet_memory_limit(), index, &spread->turn, {0}};
     struct parts parts;
     parts_share(&parts, spread->call, index, spread->shares);
     for (int i = 0; i < parts.count; i++)
@@ -149,10 +163,12 @@ static void lift_share(void *context, int index)
     pthread_mutex_unlock(&spread->turn);
 }
 
-void lift(const struct call *call, const struct cpu_routine *cpu, int shares, struct outcome *outcome)
+void lift(const struct call *call, const struct cpu_routine *cpu, int shares, const bool reuses[2],
+          struct outcome *outcome)
 {
     if (shares <= 1) {
-        lift_in_parts(&(struct lifting){cpu, outcome, fleet_memory_limit(), 0, NULL}, call);
+        lift_in_parts(&(struct lifting){cpu, outcome, fleet_memory_limit(), 0, NULL, {reuses[ROLE_A], reuses[ROLE_B]}},
+                      call);
         return;
     }
     struct shield shield;

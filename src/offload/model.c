@@ -134,25 +134,36 @@ static int size_class(int64_t size)
     return ilogb((double)size * (double)size);
 }
 
-/* Both return the CPU's time as the general correction has it. */
-static double describe_level_3(struct estimate *estimate, const struct call *call, int threads)
+/* Each returns the CPU's time as the general correction has it. */
+static double describe_level_2(struct estimate *estimate, const struct call *call, int threads,
+                               const struct supply *supply)
+{
+    const int64_t traits[] = {call->routine - routines, call->trans_a, size_class(call_extent(call, ROLE_A).rows),
+                              size_class(call->n)};
+    estimate->kinds[ON_CPU] = mixed(estimate->kinds[ON_CPU], traits, COUNT_OF(traits));
+    estimate->uncorrected[ON_GPU] = cost_on_gpu(call, supply, &estimate->shares);
+    return estimate->uncorrected[ON_CPU] = cost_on_cpu(call, threads, 1);
+}
+
+static double describe_level_3(struct estimate *estimate, const struct call *call, int threads,
+                               const struct supply *supply)
 {
     enum type type = estimate->type;
     struct block output = call_extent(call, call_output(call));
     const int64_t traits[] = {
         call->routine - routines, call->trans_a,           call->trans_b,       call_has_side(call) ? call->side : 0,
         call_reads_output(call),  size_class(output.rows), size_class(call->n), size_class(call_depth(call))};
-    estimate->kind = mixed(estimate->kind, traits, COUNT_OF(traits));
+    estimate->kinds[ON_CPU] = mixed(estimate->kinds[ON_CPU], traits, COUNT_OF(traits));
     /* Some libraries make gemmtr of gemv, which says nothing about their other routines. */
     estimate->typical =
         smaller(smaller(output.rows, output.columns), call_depth(call)) >= 256 && call->routine->operation != OP_GEMMTR;
     estimate->uncorrected[ON_CPU] = cost_on_cpu(call, threads, 1);
-    struct supply supply = supply_for(type);
-    estimate->uncorrected[ON_GPU] = cost_on_gpu(call, &supply, &estimate->shares);
+    estimate->uncorrected[ON_GPU] = cost_on_gpu(call, supply, &estimate->shares);
     return cost_on_cpu(call, threads, cpu_factor(type));
 }
 
-static double describe_lapack(struct estimate *estimate, const struct lapack_call *call, int threads)
+static double describe_lapack(struct estimate *estimate, const struct lapack_call *call, int threads,
+                              const struct supply *supply)
 {
     const int64_t traits[] = {call->routine - routines,
                               call->uplo,
@@ -164,10 +175,9 @@ static double describe_lapack(struct estimate *estimate, const struct lapack_cal
                               size_class(call->m),
                               size_class(call->n),
                               size_class(call->k + call->nrhs)};
-    estimate->kind = mixed(estimate->kind, traits, COUNT_OF(traits));
+    estimate->kinds[ON_CPU] = mixed(estimate->kinds[ON_CPU], traits, COUNT_OF(traits));
     estimate->uncorrected[ON_CPU] = lapack_cost_on_cpu(call, threads, 1);
-    struct supply supply = supply_for(estimate->type);
-    estimate->uncorrected[ON_GPU] = lapack_cost_on_gpu(call, &supply);
+    estimate->uncorrected[ON_GPU] = lapack_cost_on_gpu(call, supply);
     return lapack_cost_on_cpu(call, threads, cpu_factor(estimate->type));
 }
 
@@ -187,14 +197,20 @@ struct estimate model_estimate(const struct task *task)
     /* Ranks that are not bound each start a thread for every core. */
     if (ranks()->local_count > 1)
         threads = (int)smaller(threads, cores);
-    struct estimate estimate = {.kind = (uintptr_t)cpu->library + threads, .type = cpu->routine->type};
-    double on_cpu = task->call ? describe_level_3(&estimate, task->call, threads)
-                               : describe_lapack(&estimate, task->lapack, threads);
-    const struct kind *kind = kind_for(estimate.kind);
+    struct estimate estimate = {.kinds[ON_CPU] = (uintptr_t)cpu->library + threads, .type = cpu->routine->type};
+    struct supply supply = supply_for(estimate.type);
+    supply.resident_bytes = task->resident_bytes;
+    double on_cpu = task->lapack                       ? describe_lapack(&estimate, task->lapack, threads, &supply)
+                    : routine_is_level_3(cpu->routine) ? describe_level_3(&estimate, task->call, threads, &supply)
+                                                       : describe_level_2(&estimate, task->call, threads, &supply);
+    int64_t reuse = task->reuses[ROLE_A] + 2 * task->reuses[ROLE_B];
+    estimate.kinds[ON_GPU] = reuse ? mixed(estimate.kinds[ON_CPU], &reuse, 1) : estimate.kinds[ON_CPU];
+    estimate.typical &= !reuse;
     const double general[] = {on_cpu / estimate.uncorrected[ON_CPU], factor_or(&general_gpu, cached.gpu_factor)};
     for (int side = ON_CPU; side <= ON_GPU; side++) {
+        const struct kind *kind = kind_for(estimate.kinds[side]);
         int measurements = estimate.measurements[side] =
-            kind->key == estimate.kind ? kind->sides[side].measurements : 0;
+            kind->key == estimate.kinds[side] ? kind->sides[side].measurements : 0;
         double factor = measurements ? kind->sides[side].factor : general[side];
         /* The first calls of a kind can be many times slower than the rest, and must not decide alone. */
         if (measurements < 2 * FAIR_TRIAL)
@@ -207,10 +223,10 @@ struct estimate model_estimate(const struct task *task)
 
 void model_learn(const struct estimate *estimate, enum side side, double seconds)
 {
-    struct kind *kind = kind_for(estimate->kind);
-    if (kind->key != estimate->kind) {
+    struct kind *kind = kind_for(estimate->kinds[side]);
+    if (kind->key != estimate->kinds[side]) {
         kind->sides[ON_CPU].measurements = kind->sides[ON_GPU].measurements = 0;
-        kind->key = estimate->kind;
+        kind->key = estimate->kinds[side];
     }
     correct(&kind->sides[side], seconds / estimate->uncorrected[side], kind_pace[side]);
     if (estimate->typical && estimate->uncorrected[side] > 1e-3 && (side == ON_CPU || estimate->measurements[side] > 0))
@@ -240,6 +256,12 @@ bool model_calibrate(const struct cpu_routine *cpu, enum type type)
         general_cpu[type].measurements = 1;
     }
     return true;
+}
+
+double model_keeping_seconds(double bytes)
+{
+    struct supply supply = supply_for(TYPE_F64);
+    return cost_of_keeping(bytes, &supply);
 }
 
 double model_start_seconds(void)

@@ -10,11 +10,13 @@ enum { FAIR_TRIAL = 4 };
 
 enum side { ON_CPU, ON_GPU };
 
-/* A level-3 call or a LAPACK one. */
+/* A BLAS call or a LAPACK one. */
 struct task {
     const struct call *call;
     const struct lapack_call *lapack;
     const struct cpu_routine *cpu;
+    bool reuses[2];        /* A and B, which are taken to be on the GPU. */
+    double resident_bytes; /* Theirs. */
 };
 
 struct estimate {
@@ -25,7 +27,7 @@ struct estimate {
 
     /* For model_learn. */
     double uncorrected[2];
-    uint64_t kind;
+    uint64_t kinds[2];
     enum type type;
     bool typical;
 };
@@ -36,6 +38,9 @@ void model_learn(const struct estimate *estimate, enum side side, double seconds
 
 /* Times a small product, unless the CPU library's speed in this type is known already. Returns whether it did. */
 bool model_calibrate(const struct cpu_routine *cpu, enum type type);
+
+/* What making a copy of so many bytes on the GPU costs. */
+double model_keeping_seconds(double bytes);
 
 /* What starting the GPU costs. */
 double model_start_seconds(void);

@@ -18,7 +18,8 @@ static bool is_dense(const struct plan *plan, const struct transfer *transfer)
 {
     int64_t stride = plan->areas[transfer->role].host.stride;
     int64_t rows = transfer->block.rows;
-    bool one_run = transfer->block.columns == 1 || (stride == rows && stride == plan->areas[transfer->role].stride);
+    bool one_run =
+        transfer->block.columns == 1 || (stride == rows && stride == plan->areas[transfer->role].device.stride);
     return one_run || (4 * rows >= 3 * stride && rows * type_size(plan->type) >= plan->piece_bytes / 4096);
 }
 

@@ -5,6 +5,7 @@
 #include "offload/fleet.h"
 #include "offload/pinning.h"
 #include "offload/snapshot.h"
+#include "offload/tiling.h"
 #include "support/clock.h"
 
 _Static_assert((2 * MOST_SLOTS + MOST_SNAPSHOTS) * MOST_STAGING_PARTS + MOST_FAULTING_PARTS <= MOST_QUEUED_PARTS,
@@ -51,8 +52,10 @@ static bool check(struct pipeline *pipeline, int status, const char *action)
 static struct operand on_device(const struct pipeline *pipeline, struct place place)
 {
     const struct area *area = &pipeline->plan->areas[place.role];
-    struct operand whole = {pipeline->gpu->arena + area->offset, area->stride};
-    return (struct operand){operand_at(whole, pipeline->plan->type, place.row, place.column), area->stride};
+    struct operand whole = area->device;
+    if (!whole.data)
+        whole.data = pipeline->gpu->arena + area->offset;
+    return (struct operand){operand_at(whole, pipeline->plan->type, place.row, place.column), whole.stride};
 }
 
 static struct operand in_slot(const struct pipeline *pipeline, const struct flow *flow, int index)
@@ -274,4 +277,17 @@ int pipeline_run(struct gpu *gpu, const struct plan *plan, struct outcome *outco
     if (!is_complete(&pipeline))
         outcome_give_up(outcome, fleet_closing ? REASON_EXITING : REASON_GPU_FAULT);
     return pipeline.down.passed;
+}
+
+void pipeline_copy(struct gpu *gpu, enum type type, struct area matrix, enum copy_way way, struct outcome *outcome)
+{
+    struct plan plan;
+    plan_begin_copy(&plan, type, matrix);
+    tiling_size_pieces(&plan, fleet_memory_limit(), gpu->pins_in_place && way != COPY_UP_STAGED);
+    plan_copy(&plan, way != COPY_DOWN);
+    pipeline_run(gpu, &plan, outcome);
+    if (outcome->lifted && way != COPY_DOWN &&
+        !gpu_check(gpu, gpu->table->call.drain_stream(gpu->up.stream), "uploading"))
+        outcome_give_up(outcome, REASON_GPU_FAULT);
+    plan_free(&plan);
 }

@@ -14,3 +14,9 @@
  * plan with none is done once its uploads are in their stream. The gpu must be lent, with an arena that holds the plan.
  */
 int pipeline_run(struct gpu *gpu, const struct plan *plan, struct outcome *outcome);
+
+/* A watched matrix is staged, since pinning it could count as a write. */
+enum copy_way { COPY_UP, COPY_UP_STAGED, COPY_DOWN };
+
+/* Moves one matrix, and returns when it has arrived or the outcome is given up. */
+void pipeline_copy(struct gpu *gpu, enum type type, struct area matrix, enum copy_way way, struct outcome *outcome);

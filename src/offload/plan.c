@@ -12,22 +12,32 @@ static bool is_one_array(const struct call *call)
            a.rows == b.rows && a.columns == b.columns;
 }
 
-void plan_begin(struct plan *plan, const struct call *call)
+/* The fast kernels want aligned columns; short ones are not worth the padding. */
+int64_t plan_stride(enum type type, int64_t rows)
+{
+    int64_t size = type_size(type);
+    return round_up(rows * size, rows >= 512 ? 128 : rows >= 32 ? 16 : size) / size;
+}
+
+void plan_begin(struct plan *plan, const struct call *call, const struct operand resident[2])
 {
     *plan = (struct plan){.call = call, .type = call_type(call), .needs_output = call_reads_output(call)};
     int64_t size = type_size(call_type(call));
     for (int role = 0; role < MATRIX_ROLES; role++) {
         struct block extent = call_extent(call, role);
-        /* The fast kernels want aligned columns; short ones are not worth the padding. */
-        int64_t alignment = extent.rows >= 512 ? 128 : extent.rows >= 32 ? 16 : size;
         struct area *area = &plan->areas[role];
         *area = (struct area){.host = call->operands[role], .extent = extent, .mask = call_mask(call, role)};
         plan->sources[role] = role == ROLE_B && is_one_array(call) ? ROLE_A : role;
         if (plan->sources[role] == ROLE_A && role != ROLE_A)
             continue;
+        if (role <= ROLE_B && resident[role].data) {
+            area->device = resident[role];
+            area->present = extent;
+            continue;
+        }
         area->offset = plan->arena_bytes;
-        area->stride = round_up(extent.rows * size, alignment) / size;
-        plan->arena_bytes += round_up(area->stride * extent.columns * size, 256);
+        area->device.stride = plan_stride(plan->type, extent.rows);
+        plan->arena_bytes += round_up(area->device.stride * extent.columns * size, 256);
     }
     /* Downloads always come from C's area. trsm works in place, but the vendors' trmm is much faster out of place. */
     if (!call_is_in_place(call))
@@ -76,7 +86,8 @@ static void add_transfer(struct plan *plan, struct transfers *list, enum role ro
 int64_t plan_packed_stride(const struct plan *plan, const struct transfer *transfer)
 {
     bool whole_columns = plan->call && transfer->block.rows == plan->areas[transfer->role].extent.rows;
-    return whole_columns && transfer->block.columns > 1 ? plan->areas[transfer->role].stride : transfer->block.rows;
+    return whole_columns && transfer->block.columns > 1 ? plan->areas[transfer->role].device.stride
+                                                        : transfer->block.rows;
 }
 
 static void add_pieces(struct plan *plan, struct transfers *list, enum role role, struct block block)

@@ -24,13 +24,14 @@ struct step {
     bool ends_tile;
 };
 
-/* An operand, and where it lies in the device's arena. */
+/* An operand, and where it lies on the device. */
 struct area {
     struct operand host;
     struct block extent;
     struct mask mask;
-    int64_t offset, stride;
-    struct block present; /* What is on the device by the end of the plan so far. */
+    struct operand device; /* With no data, it is in the arena. */
+    struct block present;  /* What is on the device by the end of the plan so far. */
+    int64_t offset;        /* In the arena. */
 };
 
 struct plan {
@@ -47,12 +48,17 @@ struct plan {
     struct step *steps;
     int step_count, step_capacity;
     bool out_of_memory;
+    bool may_vary; /* The tiling may depend on what is on the device already, and so differ from run to run. */
 };
 
-/* Lays the operands of a valid column-major call out, which sets arena_bytes. Allocates nothing. */
-void plan_begin(struct plan *plan, const struct call *call);
+/* The leading dimension on the device of a matrix with so many rows. */
+int64_t plan_stride(enum type type, int64_t rows);
 
-/* Begins a plan that only copies one matrix to or from a place in the arena, and then adds that copy. */
+/* Lays the operands of a valid column-major call out, which sets arena_bytes. A and B may be on the device already.
+ * Allocates nothing. */
+void plan_begin(struct plan *plan, const struct call *call, const struct operand resident[2]);
+
+/* Begins a plan that only copies one matrix to or from a place on the device, and then adds that copy. */
 void plan_begin_copy(struct plan *plan, enum type type, struct area matrix);
 void plan_copy(struct plan *plan, bool upward);
 

@@ -1,14 +1,17 @@
 #include "offload/route.h"
 
 #include "blaslift.h"
-#include "call/level3.h"
+#include "call/level2.h"
 #include "fallback/lapack.h"
 #include "offload/copying.h"
 #include "offload/lapack/cost.h"
 #include "offload/lapack/lift.h"
 #include "offload/lift.h"
 #include "offload/model.h"
+#include "offload/prospects.h"
 #include "offload/startup.h"
+#include "offload/vectors.h"
+#include "offload/watch.h"
 #include "support/clock.h"
 #include "support/settings.h"
 #include "support/shield.h"
@@ -24,7 +27,7 @@
 /* Loading the solver library and its first kernels. */
 #define SOLVER_START_SECONDS 0.25
 
-static _Atomic int64_t lifted_calls;
+static _Atomic int64_t lifted_calls, reusing_calls;
 
 /* What the GPU would have saved had it been running, and its solver had that been loaded. */
 static _Atomic double seconds_forgone, solver_seconds_forgone;
@@ -41,12 +44,24 @@ int64_t blaslift_lifted_calls(void)
     return lifted_calls;
 }
 
+int64_t blaslift_reusing_calls(void)
+{
+    return reusing_calls;
+}
+
 /* All but gemm have two sizes, one of which counts twice. Where that one is huge, moving the square costs more than the
  * few operations on it. */
 static uint64_t least_volume(const struct routine *routine)
 {
     if (routine_is_lapack(routine))
         return lapack_least_volume(routine);
+    if (routine_is_matrix_vector(routine)) {
+        if (settings()->reuse == REUSE_NEVER)
+            return UINT32_MAX;
+        static const uint64_t orders[TYPE_COUNT] = {1448, 1024, 1024, 724}; /* Of a matrix that can be watched. */
+        return routine->operation == OP_GEMV ? LEAST_WATCHED_BYTES / type_size(routine->type)
+                                             : (int64_t)orders[routine->type];
+    }
     return routine->operation == OP_GEMM ? SHORTEST_TRIP : SHORTEST_TRIP / 512;
 }
 
@@ -66,6 +81,8 @@ bool route_is_open(void)
 
 static bool is_small(const struct call *call)
 {
+    if (!routine_is_level_3(call->routine))
+        return settings()->reuse != REUSE_NEVER && call_volume(call) < least_volume(call->routine);
     struct block output = call_extent(call, call_output(call));
     int64_t terms = 0;
     return !__builtin_mul_overflow(output.rows, output.columns, &terms) &&
@@ -123,6 +140,8 @@ static bool is_worth_a_try(const struct estimate *estimate, enum side other)
 static enum reason choose_by_cost(const struct task *task, struct estimate *estimate)
 {
     *estimate = model_estimate(task);
+    if (task->call && !routine_is_level_3(task->call->routine) && !task->reuses[ROLE_A])
+        return gpu_state() > GPU_READY ? gpu_state_reason(gpu_state()) : REASON_NOT_RESIDENT;
     if (gpu_state() == GPU_COLD && saving_of(estimate) > 0)
         start_if_it_pays(task, estimate);
     if (task->lapack && saving_of(estimate) > 0 && solver_seconds_forgone + saving_of(estimate) > SOLVER_START_SECONDS)
@@ -162,10 +181,12 @@ static enum reason screen(const struct task *task)
         return REASON_DISABLED;
     if (!call)
         return lapack_obstacle(task->lapack);
-    return call_volume(call) == 0 || scalar_is_zero(&call->alpha, call_type(call)) ? REASON_NO_PRODUCT : REASON_COUNT;
+    bool has_alpha = call->routine->operation != OP_TRMV && call->routine->operation != OP_TRSV;
+    return call_volume(call) == 0 || (has_alpha && scalar_is_zero(&call->alpha, call_type(call))) ? REASON_NO_PRODUCT
+                                                                                                  : REASON_COUNT;
 }
 
-static struct decision decide(const struct task *task)
+static struct decision decide(struct task *task)
 {
     struct decision decision = {.reason = screen(task)};
     if (decision.reason != REASON_COUNT)
@@ -178,9 +199,11 @@ static struct decision decide(const struct task *task)
         if (task->lapack)
             gpu_start_solver();
         gpu_await_start();
+        prospects_weigh(task);
         decision.reason = when_ready(task, REASON_FORCED);
-        decision.shares = task->call ? fleet_size() : 1;
+        decision.shares = routine_is_level_3(task->cpu->routine) ? fleet_size() : 1;
     } else {
+        prospects_weigh(task);
         decision.reason = choose_by_cost(task, &decision.estimate);
         decision.shares = (int)larger(decision.estimate.shares, 1);
         decision.nanoseconds = (int64_t)(fmin(decision.estimate.seconds[ON_GPU], 1e6) * SECOND) * decision.shares;
@@ -197,7 +220,8 @@ static void learn(const struct task *task, const struct estimate *estimate, enum
     shield_raise(&shield);
     double seconds = (double)nanoseconds / SECOND;
     model_learn(estimate, side, seconds);
-    double forgone = side == ON_CPU ? fmax(seconds - estimate->seconds[ON_GPU], 0) : 0;
+    bool could_lift = task->lapack || routine_is_level_3(task->call->routine) || task->reuses[ROLE_A];
+    double forgone = side == ON_CPU && could_lift ? fmax(seconds - estimate->seconds[ON_GPU], 0) : 0;
     if (gpu_state() == GPU_COLD)
         seconds_forgone = seconds_forgone + forgone;
     if (task->lapack && gpu_solver_state() == GPU_COLD)
@@ -206,34 +230,39 @@ static void learn(const struct task *task, const struct estimate *estimate, enum
     shield_lower(&shield);
 }
 
-/* The task's level-3 call is in column-major, and the CPU library gets the original. */
-static struct outcome run(const struct task *task, const struct call *original)
+/* The task's BLAS call is in column-major, and the CPU library gets the original. */
+static struct outcome run(struct task *task, const struct call *original)
 {
     int64_t arrived = clock_now();
     struct decision decision = decide(task);
     enum side side = decision.reason <= REASON_TRIED_GPU ? ON_GPU : ON_CPU;
     struct outcome outcome = {.lifted = side == ON_GPU, .reason = decision.reason};
 
+    bool level_3 = routine_is_level_3(task->cpu->routine);
     int64_t began = clock_now();
     if (side == ON_GPU) {
         decision.learns &= (shares_queued += decision.shares) <= fleet_size();
         nanoseconds_queued += decision.nanoseconds;
-        if (task->call)
-            lift(task->call, task->cpu, decision.shares, &outcome);
+        if (task->lapack)
+            lapack_lift(task->lapack, task->cpu, task->reuses[ROLE_A], &outcome);
+        else if (level_3)
+            lift(task->call, task->cpu, decision.shares, task->reuses, &outcome);
         else
-            lapack_lift(task->lapack, task->cpu, &outcome);
+            vectors_lift(task->call, task->reuses[ROLE_A], &outcome);
         nanoseconds_queued -= decision.nanoseconds;
         shares_queued -= decision.shares;
         lifted_calls += outcome.lifted;
+        reusing_calls += outcome.lifted && outcome.bytes_reused;
     }
     if (task->lapack && !outcome.lifted)
         lapack_run(task->cpu, task->lapack);
-    else if (side == ON_CPU)
+    else if (side == ON_CPU || (!level_3 && !outcome.lifted))
         cpu_run(task->cpu, original);
     int64_t ended = clock_now();
 
     /* Calls that keep proving unusual count against the GPU, with the time that they lost there. */
-    if (decision.learns && (outcome.reason == decision.reason || outcome.reason == REASON_UNUSUAL))
+    if (decision.learns && !outcome.unforeseen &&
+        (outcome.reason == decision.reason || outcome.reason == REASON_UNUSUAL))
         learn(task, &decision.estimate, side, ended - began);
     outcome.nanoseconds = ended - arrived;
     return outcome;

@@ -3,6 +3,8 @@
 #include "fallback/objects.h"
 #include "loader/load.h"
 #include "offload/fleet.h"
+#include "offload/idle.h"
+#include "offload/watch.h"
 #include "offload/workers.h"
 #include "report/report.h"
 #include "support/clock.h"
@@ -122,6 +124,8 @@ static void *run_start(void *claimed)
     enum gpu_state reached = claimed == &state ? load_and_open() : load_solver();
     if (reached == GPU_READY && claimed == &state)
         start_nanoseconds = larger(clock_read(CLOCK_THREAD_CPUTIME_ID) - began, 1);
+    if (reached == GPU_ABSENT && claimed == &state)
+        watch_end_idle(INT64_MAX);
     starting_here = false;
     signals_restore(&mask);
     *(_Atomic(enum gpu_state) *)claimed = reached;
@@ -218,8 +222,10 @@ const double *gpu_solver_slowness(void)
 void gpu_lend(struct loan loan)
 {
     enum gpu_state now = gpu_state();
-    if (now == GPU_READY && !starting_here)
-        fleet_lend(loan);
-    else
+    if (now != GPU_READY || starting_here) {
         outcome_give_up(loan.outcome, gpu_state_reason(now));
+        return;
+    }
+    fleet_lend(loan);
+    idle_keep_an_eye();
 }

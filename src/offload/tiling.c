@@ -75,6 +75,9 @@ static struct panels cut_gemm(const struct plan *plan, struct grain grain, doubl
 {
     const struct call *call = plan->call;
     struct panels panels = cut(call, call->m > 2 * call->n && !plan->pins_in_place, grain, 0, MOST_PANELS);
+    /* With the large input there already, wide panels keep the GPU busier. */
+    if (plan->may_vary && (plan->areas[ROLE_A].device.data || plan->areas[plan->sources[ROLE_B]].device.data))
+        return cut(call, panels.by_rows, grain, 0, call->k > smaller(call->m, call->n) ? 4 : 16);
     panels.head = panels.width;
     /* A narrow panel of a deep product leaves most of the GPU idle. */
     if (call->k > 8 * panels.length)

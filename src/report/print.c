@@ -35,6 +35,8 @@ void print_table(FILE *file, const struct tally tallies[ROUTINE_COUNT], const ch
                     SECONDS(tally->nanoseconds[side]));
         fprintf(file, " %10" PRId64 " %10" PRId64 "  %s\n", tally->bytes_up / 1000000, tally->bytes_down / 1000000,
                 basename(tally->library));
+        if (tally->bytes_reused)
+            fprintf(file, "    %" PRId64 " MB were on the GPU already\n", tally->bytes_reused / 1000000);
         for (int reason = 0; reason < REASON_COUNT; reason++)
             if (tally->reasons[reason] && reason != REASON_NOT_LIFTABLE)
                 fprintf(file, "    %" PRId64 " x %s\n", tally->reasons[reason], reason_texts[reason].words);
@@ -72,9 +74,9 @@ static void print_json_routine(FILE *file, const char *name, const struct tally 
     fprintf(file,
             "    {\"name\": \"%s\", \"cpu_calls\": %" PRId64 ", \"gpu_calls\": %" PRId64
             ", \"cpu_seconds\": " SECONDS_FORMAT ", \"gpu_seconds\": " SECONDS_FORMAT ", \"bytes_up\": %" PRId64
-            ", \"bytes_down\": %" PRId64 ", \"reasons\": {",
+            ", \"bytes_down\": %" PRId64 ", \"bytes_reused\": %" PRId64 ", \"reasons\": {",
             name, tally->calls[0], tally->calls[1], SECONDS(tally->nanoseconds[0]), SECONDS(tally->nanoseconds[1]),
-            tally->bytes_up, tally->bytes_down);
+            tally->bytes_up, tally->bytes_down, tally->bytes_reused);
     const char *separator = "";
     for (int reason = 0; reason < REASON_COUNT; reason++) {
         if (!tally->reasons[reason])

@@ -7,6 +7,7 @@ const struct reason_text reason_texts[REASON_COUNT] = {
     [REASON_TRIED_CPU] = {"tried_cpu", "a trial of the CPU, which looked a little slower"},
     [REASON_SMALL] = {"small", "too small to gain from a GPU"},
     [REASON_CPU_FASTER] = {"cpu_faster", "faster on the CPU"},
+    [REASON_NOT_RESIDENT] = {"not_resident", "a matrix-vector call gains only if its matrix stays on the GPU"},
     [REASON_NOT_LIFTABLE] = {"not_liftable", "this routine always runs on the CPU"},
     [REASON_SHARED] = {"shared", "a strided copy, shared among the copy threads"},
     [REASON_NO_PRODUCT] = {"no_product", "alpha or a size is zero"},

@@ -56,6 +56,7 @@ static void add_to_tally(const struct routine *routine, const struct outcome *ou
         tally->nanoseconds[outcome->lifted] += outcome->nanoseconds;
         tally->bytes_up += outcome->bytes_up;
         tally->bytes_down += outcome->bytes_down;
+        tally->bytes_reused += outcome->bytes_reused;
     }
 }
 
@@ -83,9 +84,10 @@ static struct label rank_label(void)
 
 static void trace(const struct routine *routine, const char *shape, const struct outcome *outcome)
 {
-    message("%s%s %s: %s, %s, %" PRId64 ".%03" PRId64 " ms", rank_label().text, routine->name,
+    message("%s%s %s: %s, %s%s, %" PRId64 ".%03" PRId64 " ms", rank_label().text, routine->name,
             shape + (shape[0] == ' '), outcome->lifted ? "GPU" : "CPU", reason_texts[outcome->reason].words,
-            outcome->nanoseconds / MILLISECOND, outcome->nanoseconds % MILLISECOND / MICROSECOND);
+            outcome->bytes_reused ? ", reusing a matrix" : "", outcome->nanoseconds / MILLISECOND,
+            outcome->nanoseconds % MILLISECOND / MICROSECOND);
 }
 
 void report_timed(const struct call *call, const struct outcome *outcome)
@@ -144,6 +146,13 @@ void report_gpu(const char *format, ...)
 
     /* Whoever takes a note out owns it. */
     free(atomic_exchange(&gpu_note, strdup(text)));
+}
+
+void report_no_reuse(const char *obstacle)
+{
+    static _Atomic(const char *) last;
+    if (settings()->trace && atomic_exchange(&last, obstacle) != obstacle)
+        message("%sno reuse: %s", rank_label().text, obstacle);
 }
 
 /* The caller frees it. NULL without memory. */

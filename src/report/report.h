@@ -8,7 +8,8 @@ struct outcome {
     bool lifted; /* The GPU computed all of it. */
     enum reason reason;
     int64_t nanoseconds;
-    int64_t bytes_up, bytes_down;
+    int64_t bytes_up, bytes_down, bytes_reused;
+    bool unforeseen; /* A copy had to be made, or proved stale, so the time says nothing about the next call. */
 };
 
 static inline void outcome_give_up(struct outcome *outcome, enum reason reason)
@@ -29,3 +30,6 @@ void report_library(const struct routine *routine, const char *library);
 
 /* Names the GPU in use, or says what is wrong with it. The last note stands. */
 void report_gpu(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* Says in the trace why a matrix is not kept on the GPU, unless that was the last reason too. The text must last. */
+void report_no_reuse(const char *obstacle);

@@ -10,7 +10,7 @@ struct tally {
     _Atomic int64_t calls[2]; /* On the CPU, then on the GPU. */
     _Atomic int64_t nanoseconds[2];
     _Atomic(const char *) library;
-    _Atomic int64_t bytes_up, bytes_down;
+    _Atomic int64_t bytes_up, bytes_down, bytes_reused;
     _Atomic int64_t reasons[REASON_COUNT];
 };
 

@@ -5,24 +5,53 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* A line is "start-end permissions offset device inode name", and the lines rise by address. */
-bool mapping_at(const void *address, struct mapping *mapping)
+/* A line is "start-end permissions offset device inode name". */
+static struct mapping parse(char *line)
+{
+    struct mapping mapping = {.start = (char *)strtoull(line, &line, 16)};
+    mapping.end = (char *)strtoull(line + 1, &line, 16);
+    mapping.is_readable = line[1] == 'r';
+    mapping.is_writable = line[2] == 'w';
+    mapping.is_shared = line[4] == 's';
+    strtoull(line + 5, &line, 16);
+    mapping.is_anonymous = strncmp(line, " 00:00 0", 8) == 0;
+    strtoull(line + 1 + strcspn(line + 1, " "), &line, 10);
+    line[strcspn(line, "\n")] = '\0';
+    mapping.name = line + strspn(line, " ");
+    return mapping;
+}
+
+bool mappings_visit(bool (*visit)(const struct mapping *mapping, void *context), void *context)
 {
     FILE *maps = fopen("/proc/self/maps", "re");
     if (!maps)
         return false;
     char *line = NULL;
     size_t capacity = 0;
-    *mapping = (struct mapping){0};
-    while ((uintptr_t)mapping->end <= (uintptr_t)address && getline(&line, &capacity, maps) > 0) {
-        char *rest = NULL;
-        mapping->start = (char *)strtoull(line, &rest, 16);
-        mapping->end = (char *)strtoull(rest + 1, &rest, 16);
-        static const char nameless[] = " rw-p 00000000 00:00 0";
-        mapping->is_private_anonymous = strncmp(rest, nameless, strlen(nameless)) == 0 &&
-                                        !rest[strlen(nameless) + strspn(rest + strlen(nameless), " \n")];
+    bool stopped = false;
+    while (!stopped && getline(&line, &capacity, maps) > 0) {
+        struct mapping mapping = parse(line);
+        stopped = !visit(&mapping, context);
     }
+    bool complete = stopped || feof(maps);
     free(line);
     fclose(maps);
-    return (uintptr_t)mapping->start <= (uintptr_t)address && (uintptr_t)address < (uintptr_t)mapping->end;
+    return complete;
+}
+
+/* The context holds the address at its start, and is given the mapping if that is plain. */
+static bool find_plain(const struct mapping *mapping, void *context)
+{
+    struct mapping *found = context;
+    if (mapping->end <= found->start)
+        return true;
+    if (mapping->start <= found->start && mapping->is_writable && mapping->is_anonymous && !mapping->name[0])
+        *found = (struct mapping){mapping->start, mapping->end, true, true, false, true, ""};
+    return false;
+}
+
+bool plain_mapping_at(const void *address, struct mapping *mapping)
+{
+    *mapping = (struct mapping){.start = (char *)address};
+    return mappings_visit(find_plain, mapping) && mapping->end;
 }

@@ -132,6 +132,14 @@ static bool parse_threads(struct settings *settings, const char *text)
     return true;
 }
 
+static bool parse_reuse(struct settings *settings, const char *text)
+{
+    int mode = find_word(text, (const char *const[]){"auto", "never", NULL});
+    if (mode >= 0)
+        settings->reuse = mode;
+    return mode >= 0;
+}
+
 static bool parse_report(struct settings *settings, const char *text)
 {
     int on = read_switch(text);
@@ -159,6 +167,7 @@ static const struct variable {
     {"BLASLIFT_DEVICES", "auto or a list of up to 64 device numbers, such as 0,2", parse_devices},
     {"BLASLIFT_GPU_MEMORY", "auto or a size from 1K to 1024T, such as 512M or 4G", parse_gpu_memory},
     {"BLASLIFT_THREADS", "auto or a number from 1 to 256", parse_threads},
+    {"BLASLIFT_REUSE", "auto or never", parse_reuse},
     {"BLASLIFT_REPORT", "0, 1 or the path of a JSON file", parse_report},
     {"BLASLIFT_TRACE", "0 or 1", parse_trace},
 };

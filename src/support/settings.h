@@ -10,6 +10,7 @@ enum { MOST_DEVICES = 64, MOST_THREADS = 256 };
 enum offload_mode { OFFLOAD_AUTO, OFFLOAD_ALWAYS, OFFLOAD_NEVER };
 enum gpu_choice { GPU_AUTO, GPU_CUDA, GPU_HIP };
 enum cpu_choice { CPU_AUTO, CPU_OPENBLAS, CPU_BLIS, CPU_MKL, CPU_NETLIB, CPU_BUILTIN, CPU_PATH };
+enum reuse_mode { REUSE_AUTO, REUSE_NEVER };
 enum report_form { REPORT_NONE, REPORT_TABLE, REPORT_JSON };
 
 /* Zero is every field's default. */
@@ -22,6 +23,7 @@ struct settings {
     int devices[MOST_DEVICES];
     int64_t gpu_memory;
     int threads;
+    enum reuse_mode reuse;
     enum report_form report;
     char report_path[PATH_MAX];
     bool trace;

@@ -42,7 +42,7 @@ def test_the_lapack_drop_in_exports_its_table():
 
 def test_the_library_exports_the_table_and_its_own_few_names():
     own = {"blaslift_enter", "blaslift_lifted_calls", "blaslift_marker", "blaslift_prepare_exit"}
-    own |= {"__asan_default_options", "exit"}
+    own |= {"blaslift_reusing_calls", "__asan_default_options", "exit"}
     assert exports_of(LIBRARY) == {*blas_names(), *lapack_names(), *own}
 
 

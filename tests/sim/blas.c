@@ -75,6 +75,68 @@ static int launch(const struct sim_handle *handle, struct sim_kernel kernel)
                                   type, "trmm", TRIANGLE_FLAGS, m, n, 0, alpha, .a = {a, lda}, {b, ldb}, {c, ldc}});   \
     }
 
+/* As level 3 on one column. */
+#define MATRIX_VECTOR(gemv, trmv, trsv, type)                                                                          \
+    int gemv(const struct sim_handle *handle, int trans, int m, int n, const void *alpha, const void *a, int lda,      \
+             const void *x, int incx, const void *beta, void *y, int incy)                                             \
+    {                                                                                                                  \
+        int rows = TRANSPOSITION(trans) == 'N' ? m : n;                                                                \
+        return launch(handle, (struct sim_kernel){type,                                                                \
+                                                  "gemm",                                                              \
+                                                  .trans_a = TRANSPOSITION(trans),                                     \
+                                                  'N',                                                                 \
+                                                  .m = rows,                                                           \
+                                                  1,                                                                   \
+                                                  m + n - rows,                                                        \
+                                                  alpha,                                                               \
+                                                  beta,                                                                \
+                                                  {a, lda},                                                            \
+                                                  column(x, m + n - rows, incx),                                       \
+                                                  column(y, rows, incy)});                                             \
+    }                                                                                                                  \
+    TRIANGLE_VECTOR(trmv, "trmm", type)                                                                                \
+    TRIANGLE_VECTOR(trsv, "trsm", type)
+
+#define TRIANGLE_VECTOR(name, routine, type)                                                                           \
+    int name(const struct sim_handle *handle, int uplo, int trans, int diag, int n, const void *a, int lda, void *x,   \
+             int incx)                                                                                                 \
+    {                                                                                                                  \
+        return launch(handle, (struct sim_kernel){type, routine, 'L', TRIANGLE(uplo), TRANSPOSITION(trans),            \
+                                                  .diag = DIAGONAL(diag), n, 1, 0, one(type), .a = {a, lda},           \
+                                                  column(x, n, incx), column(x, n, incx)});                            \
+    }
+
+#define SYMV(name, type, routine)                                                                                      \
+    int name(const struct sim_handle *handle, int uplo, int n, const void *alpha, const void *a, int lda,              \
+             const void *x, int incx, const void *beta, void *y, int incy)                                             \
+    {                                                                                                                  \
+        return launch(handle, (struct sim_kernel){type,                                                                \
+                                                  routine,                                                             \
+                                                  'L',                                                                 \
+                                                  TRIANGLE(uplo),                                                      \
+                                                  .m = n,                                                              \
+                                                  1,                                                                   \
+                                                  0,                                                                   \
+                                                  alpha,                                                               \
+                                                  beta,                                                                \
+                                                  {a, lda},                                                            \
+                                                  column(x, n, incx),                                                  \
+                                                  column(y, n, incy)});                                                \
+    }
+
+static struct sim_matrix column(const void *vector, int length, int increment)
+{
+    sim_require(increment == 1, "pass dense vectors, as the simulator does");
+    return (struct sim_matrix){vector, length};
+}
+
+static const void *one(char type)
+{
+    _Alignas(16) static const float single[2] = {1};
+    _Alignas(16) static const double twice[2] = {1};
+    return type == 's' || type == 'c' ? (const void *)single : twice;
+}
+
 static int rearrange(const struct sim_handle *handle, struct sim_rearrangement work)
 {
     RETURN_STATUS_OF(sim_rearrange(handle->stream, &work));
@@ -113,6 +175,8 @@ static bool is_number(char type, const void *scalar, float number)
     GEMM(API(capital, small, gemm, _v2), type)                                                                         \
     SYMM(API(capital, small, symm, _v2), type, "symm")                                                                 \
     TRIANGULAR(API(capital, small, trmm, _v2), API(capital, small, trsm, _v2), type)                                   \
+    MATRIX_VECTOR(API(capital, small, gemv, _v2), API(capital, small, trmv, _v2), API(capital, small, trsv, _v2),      \
+                  type)                                                                                                \
     ELEMENTWISE(API(capital, small, geam, ), API(capital, small, dgmm, ), type)
 
 OF_EVERY_TYPE(S, s, 's')
@@ -121,5 +185,9 @@ OF_EVERY_TYPE(C, c, 'c')
 OF_EVERY_TYPE(Z, z, 'z')
 SYMM(API(C, c, hemm, _v2), 'c', "hemm")
 SYMM(API(Z, z, hemm, _v2), 'z', "hemm")
+SYMV(API(S, s, symv, _v2), 's', "symm")
+SYMV(API(D, d, symv, _v2), 'd', "symm")
+SYMV(API(C, c, hemv, _v2), 'c', "hemm")
+SYMV(API(Z, z, hemv, _v2), 'z', "hemm")
 ASUM(API(S, s, asum, _v2), 's')
 ASUM(API(D, d, asum, _v2), 'd')

@@ -27,6 +27,9 @@ int main(void)
     add_sharing_tests(suite);
     add_device_tests(suite);
     add_rank_tests(suite);
+    add_reuse_tests(suite);
+    add_staleness_tests(suite);
+    add_exposure_tests(suite);
     add_solver_tests(suite);
     add_copying_tests(suite);
     add_stress_tests(suite);

@@ -110,11 +110,11 @@ uint64_t lapack_least_volume(const struct routine *routine)
 bool lapack_is_small(const struct lapack_call *call)
 {
     enum operation operation = lapack_operation(call);
-    bool only_solves = operation == OP_GETRS || operation == OP_POTRS || operation == OP_TRTRS;
+    bool only_solves = lapack_only_solves(call);
     int64_t depth = only_solves ? call->nrhs : call->at[P_K] ? call->k : smaller(call->m, call->n);
     int64_t terms = 0;
     return !__builtin_mul_overflow(call->m, call->n, &terms) && !__builtin_mul_overflow(terms, depth, &terms) &&
-           terms < (operation <= OP_UNMQR ? INT64_C(1) << 25 : INT64_C(1) << 21);
+           terms < (operation <= OP_UNMQR && !only_solves ? INT64_C(1) << 25 : INT64_C(1) << 21);
 }
 
 double lapack_cost_on_cpu(const struct lapack_call *call, int threads, double slowness)
@@ -137,7 +137,11 @@ double lapack_cost_on_gpu(const struct lapack_call *call, const struct supply *s
     enum type type = lapack_type(call);
     double lines = (double)smaller(call->m, call->n);
     /* Half as much again for the snapshot and the checks. */
-    double seconds = 300e-6 + cost_of_crossing(1.5 * work.elements * (double)type_size(type), supply);
+    double bytes = work.elements * (double)type_size(type);
+    /* A factor only goes up. */
+    if (lapack_only_solves(call))
+        bytes -= lines * lines * (double)type_size(type) * (call->uplo ? 0.5 : 1) + supply->resident_bytes;
+    double seconds = 300e-6 + cost_of_crossing(1.5 * fmax(bytes, 0), supply) + cost_of_resident(supply);
     for (int stage = 0; stage < STAGES; stage++) {
         enum solver_family family = stage >= SINGULAR_VALUES ? FAMILY_SINGULAR_VALUES
                                     : stage >= SPECTRUM      ? FAMILY_EIGENVALUES

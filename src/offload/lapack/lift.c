@@ -3,6 +3,7 @@
 #include "fallback/lapack.h"
 #include "loader/compute.h"
 #include "offload/lapack/drivers.h"
+#include "offload/reuse.h"
 #include "offload/startup.h"
 #include "support/shield.h"
 
@@ -20,6 +21,7 @@ enum reason lapack_obstacle(const struct lapack_call *call)
 struct trip {
     const struct lapack_call *call;
     struct outcome *outcome;
+    bool reuses;
     struct balanced balanced;
 };
 
@@ -43,8 +45,11 @@ static void run_driver(struct gpu *gpu, void *context)
     /* The solver has no pedantic mode. */
     if (gpu->table->is_inexact[type_is_double(lapack_type(trip->call))])
         outcome_give_up(trip->outcome, REASON_INEXACT);
-    else
-        workbench_run(gpu, trip->call, trip->outcome, driver_for(lapack_operation(trip->call)), &trip->balanced);
+    struct input input = input_of_lapack(trip->call);
+    struct operand factor = trip->reuses ? reuse_confirmed(gpu, &input, trip->outcome) : (struct operand){0};
+    if (trip->outcome->lifted)
+        workbench_run(gpu, trip->call, factor, trip->outcome, driver_for(lapack_operation(trip->call)),
+                      &trip->balanced);
 }
 
 static bool returns_nothing_in_a(const struct lapack_call *call)
@@ -64,9 +69,9 @@ static void destroy_input(const struct lapack_call *call)
     set_real(call->at[P_A], type, 0, real_at(call->at[P_A], type, 0) == 0);
 }
 
-static void attempt(const struct lapack_call *call, const struct cpu_routine *cpu, struct outcome *outcome)
+static void attempt(const struct lapack_call *call, const struct cpu_routine *cpu, bool reuses, struct outcome *outcome)
 {
-    struct trip trip = {call, outcome, {0}};
+    struct trip trip = {call, outcome, reuses, {0}};
     bool general = lapack_operation(call) >= OP_GEEV;
     enum reason obstacle = general ? balanced_prepare(&trip.balanced, call, cpu) : REASON_COUNT;
     if (obstacle != REASON_COUNT)
@@ -80,13 +85,13 @@ static void attempt(const struct lapack_call *call, const struct cpu_routine *cp
     balanced_free(&trip.balanced);
 }
 
-void lapack_lift(const struct lapack_call *call, const struct cpu_routine *cpu, struct outcome *outcome)
+void lapack_lift(const struct lapack_call *call, const struct cpu_routine *cpu, bool reuses, struct outcome *outcome)
 {
     struct shield shield;
     shield_raise(&shield);
     struct spaces spaces;
     if (lapack_has_space(cpu, call, &spaces))
-        attempt(call, cpu, outcome);
+        attempt(call, cpu, reuses, outcome);
     else
         outcome_give_up(outcome, REASON_INVALID);
     shield_lower(&shield);

@@ -1,8 +1,8 @@
 #include "offload/lapack/workbench.h"
 
 #include "offload/fleet.h"
+#include "offload/memory.h"
 #include "offload/pipeline.h"
-#include "offload/tiling.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -66,7 +66,7 @@ static bool check_runtime(struct workbench *bench, int status, const char *actio
 struct resident resident_zeros(struct workbench *bench, enum type type, int64_t rows, int64_t columns)
 {
     int64_t size = type_size(type);
-    int64_t stride = rows >= 512 && columns > 1 ? round_up(rows * size, 128) / size : rows;
+    int64_t stride = columns > 1 ? plan_stride(type, rows) : rows;
     int64_t bytes = stride * columns * size;
     struct resident zeros = {workbench_allocate(bench, bytes), rows, columns, stride, type};
     if (workbench_is_live(bench))
@@ -82,22 +82,11 @@ static void transfer(struct workbench *bench, struct operand host, struct reside
     if (!workbench_is_live(bench) ||
         !check_runtime(bench, gpu->table->call.drain_stream(gpu->compute), "waiting for the GPU"))
         return;
-    struct plan plan;
     mask.zero_filled = upward;
-    plan_begin_copy(&plan, device.type,
-                    (struct area){.host = host,
-                                  .extent = {0, 0, device.rows, device.columns},
-                                  .mask = mask,
-                                  .offset = device.data - gpu->arena,
-                                  .stride = device.stride});
-    tiling_size_pieces(&plan, fleet_memory_limit(), gpu->pins_in_place);
-    plan_copy(&plan, upward);
-    pipeline_run(gpu, &plan, bench->outcome);
+    struct area matrix = {host, {0, 0, device.rows, device.columns}, mask, .device = resident_operand(device)};
+    pipeline_copy(gpu, device.type, matrix, upward ? COPY_UP : COPY_DOWN, bench->outcome);
     if (!bench->outcome->lifted)
         workbench_stop(bench, bench->outcome->reason);
-    else if (upward)
-        check_runtime(bench, gpu->table->call.drain_stream(gpu->up.stream), "uploading");
-    plan_free(&plan);
 }
 
 void workbench_upload(struct workbench *bench, struct resident to, struct operand from, struct mask mask)
@@ -160,7 +149,13 @@ void workbench_load_into(struct workbench *bench, struct resident to, enum param
 struct resident workbench_load(struct workbench *bench, enum parameter matrix, struct mask mask)
 {
     struct block extent = lapack_extent(bench->call, matrix);
-    struct resident loaded = resident_zeros(bench, lapack_type(bench->call), extent.rows, extent.columns);
+    enum type type = lapack_type(bench->call);
+    if (matrix == P_A && bench->factor.data) {
+        struct resident kept = {bench->factor.data, extent.rows, extent.columns, bench->factor.stride, type};
+        workbench_expect_ordinary(bench, kept);
+        return kept;
+    }
+    struct resident loaded = resident_zeros(bench, type, extent.rows, extent.columns);
     workbench_load_into(bench, loaded, matrix, mask);
     return loaded;
 }
@@ -197,7 +192,7 @@ double *workbench_fetch_values(struct workbench *bench, struct resident vector)
 
 static void go_live(struct workbench *bench)
 {
-    if (bench->most_bytes > fleet_memory_limit() || gpu_reserve(bench->gpu, bench->most_bytes) < bench->most_bytes) {
+    if (bench->most_bytes > fleet_memory_limit() || memory_reserve(bench->gpu, bench->most_bytes) < bench->most_bytes) {
         workbench_stop(bench, REASON_GPU_MEMORY);
         return;
     }
@@ -207,7 +202,7 @@ static void go_live(struct workbench *bench)
     bench->used_bytes = 0;
 }
 
-void workbench_run(struct gpu *gpu, const struct lapack_call *call, struct outcome *outcome,
+void workbench_run(struct gpu *gpu, const struct lapack_call *call, struct operand factor, struct outcome *outcome,
                    void (*driver)(struct workbench *bench, void *context), void *context)
 {
     int64_t length = 2 * smaller(call->m, call->n);
@@ -215,6 +210,7 @@ void workbench_run(struct gpu *gpu, const struct lapack_call *call, struct outco
                               call,
                               outcome,
                               WORKBENCH_SIZING,
+                              .factor = factor,
                               .fetched = calloc(length, sizeof(union scalar)),
                               .values = calloc(length, sizeof(double))};
     if (!bench.fetched || !bench.values)

@@ -23,6 +23,7 @@ struct workbench {
     struct outcome *outcome;
     enum { WORKBENCH_SIZING, WORKBENCH_LIVE, WORKBENCH_STOPPED } state;
     int64_t used_bytes, most_bytes;
+    struct operand factor; /* A, if it is on the device already. */
 
     /* Host vectors for what is fetched, each of twice as many elements as A's shorter side. */
     void *fetched;
@@ -39,7 +40,7 @@ static inline bool workbench_is_live(const struct workbench *bench)
 }
 
 /* Runs a driver on a borrowed GPU. If outcome->lifted is cleared, the reason is set and the inputs are intact. */
-void workbench_run(struct gpu *gpu, const struct lapack_call *call, struct outcome *outcome,
+void workbench_run(struct gpu *gpu, const struct lapack_call *call, struct operand factor, struct outcome *outcome,
                    void (*driver)(struct workbench *bench, void *context), void *context);
 
 /* Leaves the call to the CPU. In the first run, only a reason that does not rest on fetched values may be given. */

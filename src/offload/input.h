@@ -1,0 +1,24 @@
+/* A matrix that a call only reads, and so may stay on a GPU for the next. */
+#pragma once
+
+#include "call/lapack.h"
+#include "call/level2.h"
+
+struct input {
+    struct operand host;
+    int64_t rows, columns;
+    enum type type;
+    struct mask mask; /* A copy holds these elements alone. */
+};
+
+/* Of a valid column-major call. With no data where that operand is no such matrix. */
+struct input input_of_call(const struct call *call, enum role role);
+struct input input_of_lapack(const struct lapack_call *call);
+
+bool inputs_are_equal(const struct input *first, const struct input *second);
+
+/* Those that cross the bus. */
+static inline double input_bytes(const struct input *input)
+{
+    return (double)input->rows * (double)input->columns * (double)type_size(input->type) / (input->mask.uplo ? 2 : 1);
+}
