@@ -76,7 +76,8 @@ struct device_functions {
 struct device_values {
     int not_ready, invalid_value;
     int upload, download;
-    int independent_stream, untimed_event, read_only_pin, relaxed_capture, pinned_memory, allocation_number;
+    int independent_stream, untimed_event, read_only_pin, relaxed_capture, allocation_number;
+    int unknown_memory, pinned_memory;
     int default_math, pedantic_math, no_atomics;
     int no_transpose, transpose, conjugate_transpose;
     int upper, lower, left, right, non_unit, unit;

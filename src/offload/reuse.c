@@ -16,14 +16,11 @@ static bool is_unknown_to_runtime(struct gpu *gpu, struct pages pages)
 {
     int64_t page = sysconf(_SC_PAGESIZE);
     for (const char *address = pages.start; address < pages.end; address += page) {
-        uint64_t number = 0;
-        int status = gpu->table->call.ask_about_pointer(&number, gpu->table->value.allocation_number, address);
-        if (status != gpu->table->value.invalid_value) {
-            gpu->table->call.take_error();
+        struct pointer_facts facts = {0};
+        if (!gpu_check(gpu, gpu->table->call.describe_pointer(&facts, address), "asking about a page") ||
+            facts.kind != gpu->table->value.unknown_memory)
             return false;
-        }
     }
-    gpu->table->call.take_error();
     return true;
 }
 

@@ -13,7 +13,7 @@
 #include <unistd.h>
 
 #define HARMLESS_DEVICES "/dev/@(tty*|pts/*|ptmx|console|null|zero*|full|random|urandom|nvidia*|kfd|dri/*)"
-#define HARMLESS_KERNEL_OBJECTS "anon_inode:?(\\[)@(eventfd|eventpoll|timerfd|signalfd|inotify|pidfd)?(\\])"
+#define HARMLESS_KERNEL_OBJECTS "anon_inode:@(inotify|?@(eventfd|eventpoll|timerfd|signalfd|pidfd)?)"
 
 /* A thread's stack has no name, but it has a guard of a few pages below it. */
 #define LARGEST_GUARD (64 * KIB)
@@ -32,7 +32,7 @@ static bool is_ordinary_socket(int descriptor)
 {
     int family = 0;
     getsockopt(descriptor, SOL_SOCKET, SO_DOMAIN, &family, &(socklen_t){sizeof family});
-    return family == AF_UNIX || family == AF_INET || family == AF_INET6 || family == AF_NETLINK;
+    return family == AF_UNIX || family == AF_INET || family == AF_INET6 || family == AF_NETLINK || family == AF_VSOCK;
 }
 
 static const char *doubt_about_descriptors(void)

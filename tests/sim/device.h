@@ -61,7 +61,7 @@ enum sim_status sim_pin(void *memory, size_t bytes, bool read_only);
 enum sim_status sim_unpin(void *memory);
 bool sim_is_pinned(const void *memory);
 
-/* Never the same twice; 0 for what is neither device memory nor pinned. */
+/* Never the same twice; 0 for what is not device memory. */
 uint64_t sim_allocation_number(const void *memory);
 
 /* Where the host can reach a range of device memory. */

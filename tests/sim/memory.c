@@ -136,7 +136,6 @@ bool sim_is_pinned(const void *memory)
 uint64_t sim_allocation_number(const void *memory)
 {
     struct range **found = find(&allocations, memory, 1);
-    found = found ? found : find(&pins, memory, 1);
     return found ? (*found)->number : 0;
 }
 

@@ -16,8 +16,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/epoll.h>
+#include <sys/eventfd.h>
+#include <sys/inotify.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
 #include <unistd.h>
@@ -59,7 +63,10 @@ END_TEST
 START_TEST(each_protecting_looks_again_at_what_is_open)
 {
     struct view view = view_in_a_mapping(BYTES);
-    ck_assert_int_ge(open("/dev/urandom", O_RDONLY), 0);
+    /* CUDA and Python have all of these. */
+    ck_assert(open("/dev/urandom", O_RDONLY) >= 0 && open("/dev/null", O_RDONLY) >= 0 && eventfd(0, 0) >= 0 &&
+              epoll_create1(0) >= 0 && inotify_init() >= 0 && socket(AF_UNIX, SOCK_STREAM, 0) >= 0);
+    ck_assert_ptr_ne(mmap(NULL, 1, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0), MAP_FAILED);
     ck_assert(view_settle(view));
     const char *devices[] = {"/dev/kmsg", "/dev/fuse", "/dev/net/tun", "/dev/loop-control"};
     int device = -1;

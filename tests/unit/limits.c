@@ -69,7 +69,8 @@ START_TEST(a_32_bit_call_reaches_offsets_past_32_bits)
     struct member member;
     for (int routine = 0; member_at(routine, &member); routine++)
         run_spread_out(trial_draw(member.name, INTERFACE_FORTRAN, 10, 12, &random), INTERFACE_FORTRAN, 1 << 28);
-    ck_assert_int_eq(blaslift_lifted_calls(), _i ? level_3_members() : 0);
+    enum { MATRIX_VECTOR_ROUTINES = 16 };
+    ck_assert_int_eq(blaslift_lifted_calls(), _i ? level_3_members() + MATRIX_VECTOR_ROUTINES : 0);
 }
 END_TEST
 

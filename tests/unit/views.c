@@ -68,7 +68,7 @@ bool view_settle(struct view view)
 {
     enum view_result result;
     for (int calls = 0; (result = view_multiply(view)) == VIEW_UPLOADED; calls++) {
-        if (calls == 10000)
+        if (calls == 2000)
             ck_abort_msg("a matrix of order %d was never reused", view.order);
         clock_sleep(calls < 4 ? 0 : 2 * MILLISECOND);
     }
