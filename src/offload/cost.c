@@ -21,7 +21,7 @@
 #define SOLVE_STEP_SECONDS 0.4e-6 /* For each line of a triangle. */
 
 #define DEVICE_MEMORY_RATE 1.5e12
-#define WATCHING_RATE 60e9 /* Protecting a matrix, asking the runtime about its pages, and allocating its copy. */
+#define WATCHING_RATE 20e9 /* Protecting a matrix, asking the runtime about its pages, and allocating its copy. */
 #define VECTOR_TRIP_SECONDS 35e-6
 #define VECTOR_SOLVE_STEP_SECONDS 0.15e-6
 
