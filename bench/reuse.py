@@ -6,6 +6,7 @@ The GPU is started first, but each loop's matrix is new to it. Results are check
 
 import argparse
 import ctypes
+import importlib
 import json
 import math
 import os
@@ -33,8 +34,7 @@ def conjugate_gradients(a: Any, products: int) -> Any:
 
 def lanczos(a: Any, products: int) -> Any:
     """The least eigenvalues are clustered, so it uses all the products that it is allowed."""
-    from scipy.sparse import linalg
-
+    linalg = importlib.import_module("scipy.sparse.linalg")
     try:
         return linalg.eigsh(a, k=1, which="SA", v0=a[1], ncv=20, maxiter=max(products // 10 - 1, 1))[0]
     except linalg.ArpackNoConvergence:
@@ -51,8 +51,7 @@ def blocks(a: Any, products: int) -> Any:
 
 def solves(a: Any, products: int) -> Any:
     """Its factor is made on the clock too."""
-    from scipy import linalg
-
+    linalg = importlib.import_module("scipy.linalg")
     factor, x = linalg.lu_factor(a.T, overwrite_a=True, check_finite=False), a[0] * 0 + 1
     for _ in range(products // 10):
         x = linalg.lu_solve(factor, x / x[0], check_finite=False)
@@ -86,11 +85,11 @@ JOBS: dict[str, tuple[Callable[[Any, int], Any], bool]] = {
 
 def work(names: list[str], order: int, products: int) -> None:
     import numpy
-    import scipy.sparse.linalg
 
+    importlib.import_module("scipy.sparse.linalg")
     lifted_calls = getattr(ctypes.CDLL(None), "blaslift_lifted_calls", None)
     for _ in range(6 if lifted_calls else 0):
-        scipy.linalg.svd(numpy.random.default_rng(1).random((order // 10,) * 2))
+        sys.modules["scipy.linalg"].svd(numpy.random.default_rng(1).random((order // 10,) * 2))
     indices = numpy.arange(1.0, order + 1)
     timings = {}
     for name in names:

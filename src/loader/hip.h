@@ -32,12 +32,13 @@ struct rocsolver_functions {
 
 struct hip_part {
     int (*get_properties)(struct hip_properties *properties, int device);
+    int (*peek_at_error)(void);
     int (*set_pointer_mode)(device_blas blas, int mode);
     struct rocsolver_functions solver;
 };
 
 struct hip_values {
-    int host_scalars;
+    int host_scalars, device_scalars;
     int without_eigenvectors, with_eigenvectors;
     int without_singular_vectors, with_singular_vectors, out_of_place;
 };

@@ -53,7 +53,13 @@ int rocsolver_run(const struct device_table *table, struct solver solver, const 
         return SOLVER_UNSUPPORTED;
     /* The decompositions keep an off-diagonal there. */
     space->device_bytes = job->routine >= SOLVER_HEEVD ? job->n * type_size(type_real_part(job->type)) : 0;
-    int status = space->info ? launch(table, solver.handle, job, space) : 0;
+    if (!space->info)
+        return 0;
+    /* Before ROCm 7.14 it can report success after a failure in rocBLAS, which the runtime may still know of. */
+    int earlier = table->hip.peek_at_error();
+    int status = launch(table, solver.handle, job, space);
+    if (status == 0 && table->hip.peek_at_error() != earlier)
+        status = table->call.take_error();
     /* Its routines switch the handle to scalars on the device, and one that fails may not switch back. */
     if (status)
         table->hip.set_pointer_mode(solver.handle, table->value.hip.host_scalars);

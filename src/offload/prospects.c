@@ -9,7 +9,7 @@
 static double best_seconds(const struct task *task)
 {
     struct estimate estimate = model_estimate(task);
-    bool cpu_only = task->call && !routine_is_level_3(task->call->routine);
+    bool cpu_only = routine_is_matrix_vector(task->cpu->routine);
     return fmin(estimate.seconds[ON_CPU], cpu_only ? INFINITY : estimate.seconds[ON_GPU]);
 }
 
@@ -18,7 +18,7 @@ static double best_seconds(const struct task *task)
 static int count_returns_needed(const struct task *without, const struct task *with, double bytes)
 {
     if (settings()->offload == OFFLOAD_ALWAYS)
-        return without->lapack || !routine_is_level_3(without->call->routine) || fleet_size() <= 1;
+        return !routine_is_level_3(without->cpu->routine) || fleet_size() <= 1;
     double before = best_seconds(without);
     double after = model_estimate(with).seconds[ON_GPU];
     return after < 0.7 * before ? (int)fmin(fmax(model_keeping_seconds(bytes) / (before - after) - 1, 1), 1e6) : 0;

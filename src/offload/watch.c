@@ -179,7 +179,8 @@ static void check_part(const struct batch *batch, int part)
 static bool are_unwritten(struct pages pages)
 {
     struct check check = {
-        .batch = {check_part, (int)clamp((pages.end - pages.start) / (128 * MIB), 1, workers_count())}, .pages = pages};
+        .batch = {.run = check_part, .parts = (int)clamp((pages.end - pages.start) / (128 * MIB), 1, workers_count())},
+        .pages = pages};
     if (check.batch.parts == 1)
         return pages_are_unwritten(pages);
     workers_submit(&check.batch);

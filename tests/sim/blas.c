@@ -168,7 +168,7 @@ static bool is_number(char type, const void *scalar, float number)
 #define ASUM(name, type)                                                                                               \
     int name(const struct sim_handle *handle, int n, const void *x, int incx, void *sum)                               \
     {                                                                                                                  \
-        RETURN_STATUS_OF(incx == 1 ? sim_sum(handle->stream, type, x, n, sum) : SIM_INVALID);                          \
+        RETURN_STATUS_OF(incx == 1 ? sim_sum(handle, type, x, n, sum) : SIM_INVALID);                                  \
     }
 
 #define OF_EVERY_TYPE(capital, small, type)                                                                            \

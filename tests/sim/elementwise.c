@@ -48,13 +48,14 @@ enum sim_status sim_rearrange(struct sim_stream *stream, const struct sim_rearra
     return SIM_OK;
 }
 
-enum sim_status sim_sum(struct sim_stream *stream, char type, const void *x, int count, void *sum)
+enum sim_status sim_sum(const struct sim_handle *handle, char type, const void *x, int count, void *sum)
 {
-    sim_drain(stream);
+    sim_require(handle->has_device_scalars || !sim_is_hip(), "take no sum straight to the host from rocBLAS");
+    sim_drain(handle->stream);
     const void *values = sim_reach(x, count * sim_size_of(type));
     double total = 0;
     for (int i = 0; i < count; i++)
         total += fabs(creal(get(type, values, i)));
-    put(type, sum, 0, total);
+    put(type, handle->has_device_scalars ? sim_reach(sum, sim_size_of(type)) : sum, 0, total);
     return SIM_OK;
 }

@@ -32,8 +32,8 @@ bool blas_prepare(const struct sim_handle *handle, char type)
 {
     (void)type;
     static _Atomic bool has_kernels[SIM_MOST_DEVICES];
-    if (!has_kernels[sim_current_device()])
-        sim_require(has_kernels[sim_current_device()] = has_tensile_file(), "multiply only where there are kernels");
+    sim_require(has_kernels[sim_current_device()] || has_tensile_file(), "multiply only where there are kernels");
+    has_kernels[sim_current_device()] = true;
     sim_require(!handle->uses_atomics, "turn atomics off");
     sim_require(!handle->has_device_scalars, "pass scalars where the handle expects them");
     return false;

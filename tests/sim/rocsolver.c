@@ -5,12 +5,12 @@
 
 #pragma GCC visibility push(default)
 
-/* Like the real routines, one that fails leaves the handle expecting scalars on the device. */
+/* Like the real routines, one that fails leaves the handle expecting scalars on the device, and need not say so. */
 static int launch(struct sim_handle *handle, struct sim_problem problem)
 {
     problem.is_narrow = true;
-    handle->has_device_scalars = SIM_CALL(sim_solve(handle->stream, &problem)) != SIM_OK;
-    return handle->has_device_scalars ? ROCBLAS_DEGRADED : 0;
+    handle->has_device_scalars = runtime_answer(SIM_CALL(sim_solve(handle->stream, &problem))) != 0;
+    return handle->has_device_scalars && sim_is_complex(problem.type) ? ROCBLAS_DEGRADED : 0;
 }
 
 static char singular_job(int left, int right, int mode)

@@ -31,6 +31,11 @@ int API(GetLastError)(void)
     return error;
 }
 
+int API(PeekAtLastError)(void)
+{
+    return last_error;
+}
+
 const char *API(GetErrorString)(int error)
 {
     return error == 2 ? "out of memory" : error == 100 ? "no CUDA-capable device is detected" : "simulated error";

@@ -94,7 +94,7 @@ START_TEST(concurrent_callers_spread_over_the_devices)
     if (is_simulated())
         ck_assert_int_gt(count_devices_that_worked((struct sim_counts){0}), 1);
     call_from_threads(true);
-    ck_assert_int_eq(blaslift_lifted_calls(), 3 * CALLERS * ROUNDS);
+    ck_assert_int_eq(blaslift_lifted_calls(), INT64_C(3) * CALLERS * ROUNDS);
 }
 END_TEST
 

@@ -45,7 +45,7 @@ static void assert_nothing_leaked(struct sim_counts before, struct fault fault, 
     /* After a sticky error the vendor takes nothing back. */
     if (fault.failure != SIM_FAIL_ONCE)
         return;
-    ck_assert_int_le(after.allocations, 2 * gpu_remains);
+    ck_assert_int_le(after.allocations, gpu_remains ? 2 : 0);
     ck_assert_int_eq(after.pinned_bytes, before.pinned_bytes);
     /* The solver's handle is made by its first call. */
     ck_assert_int_le(after.handles, before.handles + gpu_remains);

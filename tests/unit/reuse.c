@@ -142,7 +142,7 @@ END_TEST
 static void *multiply_and_change(void *argument)
 {
     const struct view *views = argument;
-    for (int round = 0; round < 150; round++) {
+    for (int64_t round = 0; round < 150; round++) {
         views[1].data[round * 61] += round % 30 == 0;
         if (view_multiply(views[0]) == VIEW_STALE || view_multiply(views[1]) == VIEW_STALE)
             ck_abort_msg("a result was stale");

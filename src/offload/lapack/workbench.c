@@ -99,6 +99,33 @@ void workbench_download(struct workbench *bench, struct operand to, struct resid
     transfer(bench, to, from, mask, false);
 }
 
+/* The sum lands in the witness, whose contents do not matter. */
+static union scalar sum_through_device(struct workbench *bench, enum type real, const char *reals, int count)
+{
+    struct gpu *gpu = bench->gpu;
+    const struct device_table *table = gpu->table;
+    int status = table->hip.set_pointer_mode(gpu->blas, table->value.hip.device_scalars);
+    if (status == 0)
+        status = table->call.asum[real](gpu->blas, count, reals, 1, gpu->witness);
+    GPU_UNDO(gpu, table->hip.set_pointer_mode(gpu->blas, table->value.hip.host_scalars));
+    union scalar sum = {0};
+    if (workbench_check(bench, status, "asum"))
+        workbench_download(bench, (struct operand){(char *)&sum, 1}, (struct resident){gpu->witness, 1, 1, 1, real},
+                           WHOLE);
+    return sum;
+}
+
+static union scalar sum_of(struct workbench *bench, enum type real, const char *reals, int count)
+{
+    const struct device_table *table = bench->gpu->table;
+    /* ROCm 6.0 copies a sum to the host without waiting for the stream. */
+    if (table->vendor == &hip_vendor)
+        return sum_through_device(bench, real, reals, count);
+    union scalar sum = {0};
+    workbench_check(bench, table->call.asum[real](bench->gpu->blas, count, reals, 1, &sum), "asum");
+    return sum;
+}
+
 double workbench_sum(struct workbench *bench, struct resident matrix)
 {
     enum { MOST_AT_ONCE = 1 << 30 };
@@ -106,11 +133,8 @@ double workbench_sum(struct workbench *bench, struct resident matrix)
     int64_t count = ((matrix.columns - 1) * matrix.stride + matrix.rows) << type_is_complex(matrix.type);
     double sum = 0;
     for (int64_t done = 0; done < count && workbench_is_live(bench); done += MOST_AT_ONCE) {
-        union scalar part = {0};
-        workbench_check(bench,
-                        bench->gpu->table->call.asum[real](bench->gpu->blas, (int)smaller(count - done, MOST_AT_ONCE),
-                                                           matrix.data + done * type_size(real), 1, &part),
-                        "asum");
+        union scalar part =
+            sum_of(bench, real, matrix.data + done * type_size(real), (int)smaller(count - done, MOST_AT_ONCE));
         sum += real_at(&part, real, 0);
     }
     return sum;
