@@ -16,7 +16,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t count)
 {
     static const char *const names[] = {"BLASLIFT_OFFLOAD", "BLASLIFT_GPU",        "BLASLIFT_CPU",
                                         "BLASLIFT_DEVICES", "BLASLIFT_GPU_MEMORY", "BLASLIFT_THREADS",
-                                        "BLASLIFT_REPORT",  "BLASLIFT_TRACE"};
+                                        "BLASLIFT_REPORT",  "BLASLIFT_TRACE",      "BLASLIFT_REUSE"};
     if (count == 0)
         return 0;
     static const struct settings defaults;

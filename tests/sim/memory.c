@@ -73,8 +73,9 @@ enum sim_status sim_allocate(void **memory, size_t bytes)
 {
     if (bytes > sim_free_memory())
         return SIM_NO_MEMORY;
+    /* Shared, or a small one would pass for the guard below a stack. */
     struct range range = {
-        .start = mmap(NULL, bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0),
+        .start = mmap(NULL, bytes, PROT_NONE, MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0),
         .bytes = bytes,
         .contents = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0)};
     sim_require(range.start != MAP_FAILED && range.contents != MAP_FAILED, "the simulator needs memory");

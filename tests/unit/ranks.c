@@ -1,6 +1,7 @@
 /* What a rank of a parallel job takes. tests/programs runs real jobs. */
 
 #include "support/ranks.h"
+#include "offload/cost.h"
 #include "support/numbers.h"
 #include "unit/product.h"
 #include "unit/trial.h"
@@ -78,11 +79,24 @@ START_TEST(a_rank_takes_only_its_share_of_the_gpus_memory)
 }
 END_TEST
 
+/* The first call is all bus, and the second all arithmetic. */
+START_TEST(the_cost_model_counts_only_a_ranks_share_of_the_bus_and_the_gpu)
+{
+    struct call call = call_squaring(TYPE_F64, 4000, NULL, NULL);
+    struct supply supply = {_i ? 1e11 : 1e16, 1, 1, 16, INT64_MAX, 0, NULL};
+    int shares = 0;
+    double alone = cost_on_gpu(&call, &supply, &shares);
+    supply.sharers = 8;
+    ck_assert_double_gt(cost_on_gpu(&call, &supply, &shares), 7.5 * alone);
+}
+END_TEST
+
 void add_rank_tests(Suite *suite)
 {
     TCase *tests = add_case(suite, "ranks");
     tcase_add_checked_fixture(tests, lift_everything, NULL);
     tcase_add_loop_test(tests, each_launchers_variables_are_understood, 0, COUNT_OF(launches));
+    tcase_add_loop_test(tests, the_cost_model_counts_only_a_ranks_share_of_the_bus_and_the_gpu, 0, 2);
     if (!is_simulated()) {
         printf("Skipped the tests of ranks on several devices: they need the simulated GPU.\n");
         return;

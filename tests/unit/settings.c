@@ -45,7 +45,7 @@ static const char *const bad_values[][2] = {
     {"BLASLIFT_DEVICES", "0,x"},       {"BLASLIFT_DEVICES", "-1"},      {"BLASLIFT_THREADS", "0"},
     {"BLASLIFT_THREADS", "4 threads"}, {"BLASLIFT_TRACE", "2"},         {"BLASLIFT_GPU_MEMORY", "4X"},
     {"BLASLIFT_GPU_MEMORY", "-1G"},    {"BLASLIFT_GPU_MEMORY", "4"},    {"BLASLIFT_GPU_MEMORY", "99999999999999999999"},
-    {"BLASLIFT_GPU_MEMORY", "9999T"},  {"BLASLIFT_GPU_MEMORY", "1,5G"},
+    {"BLASLIFT_GPU_MEMORY", "9999T"},  {"BLASLIFT_GPU_MEMORY", "1,5G"}, {"BLASLIFT_REUSE", "always"},
 };
 
 static void assert_refused(const char *name, const char *value)
