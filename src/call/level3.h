@@ -86,6 +86,12 @@ static inline struct mask call_mask(const struct call *call, enum role role)
     return (struct mask){call->uplo, call->diag == 'U', call_is_hermitian(call), false};
 }
 
+/* A triangle counts as half of its square. */
+static inline double mask_bytes(struct mask mask, int64_t rows, int64_t columns, enum type type)
+{
+    return (double)rows * (double)columns * (double)type_size(type) / (mask.uplo ? 2 : 1);
+}
+
 /* The smallest rectangle that holds all of the block's elements that the mask lets through. */
 static inline struct block mask_trim(struct mask mask, struct block block)
 {

@@ -28,8 +28,7 @@
 static double stored_bytes(const struct call *call, enum role role)
 {
     struct block extent = call_extent(call, role);
-    double bytes = (double)extent.rows * (double)extent.columns * (double)type_size(call_type(call));
-    return call_mask(call, role).uplo ? bytes / 2 : bytes;
+    return mask_bytes(call_mask(call, role), extent.rows, extent.columns, call_type(call));
 }
 
 static double footprint(const struct call *call)
@@ -68,8 +67,7 @@ double cost_of_keeping(double bytes, const struct supply *supply)
 static double matrix_bytes(const struct call *call)
 {
     struct block extent = call_extent(call, ROLE_A);
-    return (double)extent.rows * (double)extent.columns * (double)type_size(call_type(call)) /
-           (vector_call_mask(call).uplo ? 2 : 1);
+    return mask_bytes(vector_call_mask(call), extent.rows, extent.columns, call_type(call));
 }
 
 static double cost_of_vectors_on_gpu(const struct call *call, const struct supply *supply)

@@ -15,7 +15,7 @@ bool fleet_open(const struct device_table *table, const struct placement *placem
 int fleet_size(void);
 int fleet_distinct_size(void);
 
-/* The most that one GPU's arena may hold, by the user's setting or else this rank's share. */
+/* The most that one GPU's arena and copies may hold together, by the user's setting or else this rank's share. */
 int64_t fleet_memory_limit(void);
 
 struct loan {

@@ -20,5 +20,5 @@ bool inputs_are_equal(const struct input *first, const struct input *second);
 /* Those that cross the bus. */
 static inline double input_bytes(const struct input *input)
 {
-    return (double)input->rows * (double)input->columns * (double)type_size(input->type) / (input->mask.uplo ? 2 : 1);
+    return mask_bytes(input->mask, input->rows, input->columns, input->type);
 }

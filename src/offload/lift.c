@@ -37,13 +37,16 @@ static void run_plan(struct gpu *gpu, void *context)
     struct plan *plan = trip->plan;
     struct operand resident[2] = {0};
     for (int role = ROLE_A; role <= ROLE_B; role++) {
+        if (!lifting->reuses[role])
+            continue;
         struct input input = input_of_call(plan->call, role);
-        if (lifting->reuses[role])
-            resident[role] = reuse_confirmed(gpu, &input, lifting->outcome);
+        resident[role] = reuse_confirmed(gpu, &input, lifting->outcome);
     }
     if (!lifting->outcome->lifted)
         return;
-    plan_begin(plan, plan->call, resident);
+    /* lift_whole planned for no resident operand. */
+    if (resident[ROLE_A].data || resident[ROLE_B].data)
+        plan_begin(plan, plan->call, resident);
     plan->may_vary = settings()->offload != OFFLOAD_ALWAYS;
     int64_t room = memory_reserve(gpu, plan->arena_bytes);
     if (room >= plan->arena_bytes) {

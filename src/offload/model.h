@@ -19,6 +19,12 @@ struct task {
     double resident_bytes; /* Theirs. */
 };
 
+/* Such a call is for the CPU, which reads a matrix sooner than the bus carries it. */
+static inline bool task_lacks_its_matrix(const struct task *task)
+{
+    return routine_is_matrix_vector(task->cpu->routine) && !task->reuses[ROLE_A];
+}
+
 struct estimate {
     double seconds[2];
     double hoped[2];     /* The same, had the calls like this one gone no worse than others. */

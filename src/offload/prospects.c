@@ -9,8 +9,7 @@
 static double best_seconds(const struct task *task)
 {
     struct estimate estimate = model_estimate(task);
-    bool cpu_only = routine_is_matrix_vector(task->cpu->routine);
-    return fmin(estimate.seconds[ON_CPU], cpu_only ? INFINITY : estimate.seconds[ON_GPU]);
+    return fmin(estimate.seconds[ON_CPU], task_lacks_its_matrix(task) ? INFINITY : estimate.seconds[ON_GPU]);
 }
 
 /* How often the matrix must come back before the time forgone equals that of making a copy; 0 if it gains too little.

@@ -137,16 +137,10 @@ static bool is_worth_a_try(const struct estimate *estimate, enum side other)
     return true;
 }
 
-/* The CPU reads a matrix sooner than the bus carries it. */
-static bool lacks_its_matrix(const struct task *task)
-{
-    return routine_is_matrix_vector(task->cpu->routine) && !task->reuses[ROLE_A];
-}
-
 static enum reason choose_by_cost(const struct task *task, struct estimate *estimate)
 {
     *estimate = model_estimate(task);
-    if (lacks_its_matrix(task))
+    if (task_lacks_its_matrix(task))
         return gpu_state() > GPU_READY ? gpu_state_reason(gpu_state()) : REASON_NOT_RESIDENT;
     if (gpu_state() == GPU_COLD && saving_of(estimate) > 0)
         start_if_it_pays(task, estimate);
@@ -226,7 +220,7 @@ static void learn(const struct task *task, const struct estimate *estimate, enum
     shield_raise(&shield);
     double seconds = (double)nanoseconds / SECOND;
     model_learn(estimate, side, seconds);
-    double forgone = side == ON_CPU && !lacks_its_matrix(task) ? fmax(seconds - estimate->seconds[ON_GPU], 0) : 0;
+    double forgone = side == ON_CPU && !task_lacks_its_matrix(task) ? fmax(seconds - estimate->seconds[ON_GPU], 0) : 0;
     if (gpu_state() == GPU_COLD)
         seconds_forgone = seconds_forgone + forgone;
     if (task->lapack && gpu_solver_state() == GPU_COLD)

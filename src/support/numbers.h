@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdint.h>
+#include <stdlib.h>
 
 #define COUNT_OF(array) ((int)(sizeof(array) / sizeof((array)[0])))
 
@@ -32,6 +33,17 @@ static inline int64_t divide_up(int64_t value, int64_t divisor)
 static inline int64_t round_up(int64_t value, int64_t multiple)
 {
     return divide_up(value, multiple) * multiple;
+}
+
+/* Reads digits and moves past them. Returns -1 where there are none, or the number is above the limit. */
+static inline int64_t read_number(const char **text, int64_t limit)
+{
+    if (!*text || **text < '0' || **text > '9')
+        return -1;
+    char *end = NULL;
+    int64_t number = strtoll(*text, &end, 10);
+    *text = end;
+    return number <= limit ? number : -1;
 }
 
 /* For qsort, on doubles. */

@@ -9,21 +9,10 @@
 
 enum { MOST_LOCAL_RANKS = 1 << 16 };
 
-/* Moves past a number, and returns it; or -1. */
-static int read_number(const char **text)
-{
-    if (!*text || **text < '0' || **text > '9')
-        return -1;
-    char *end = NULL;
-    long long number = strtoll(*text, &end, 10);
-    *text = end;
-    return number <= INT32_MAX ? (int)number : -1;
-}
-
 static int number_in(const char *variable)
 {
     const char *text = secure_getenv(variable);
-    int number = read_number(&text);
+    int number = (int)read_number(&text, INT32_MAX);
     return number >= 0 && !*text ? number : -1;
 }
 
@@ -33,11 +22,11 @@ static int count_in(const char *variable)
     const char *text = secure_getenv(variable);
     int64_t machine = number_in("SLURM_NODEID");
     for (;; text++) {
-        int count = read_number(&text);
+        int count = (int)read_number(&text, INT32_MAX);
         int repeats = 1;
         if (count >= 0 && strncmp(text, "(x", 2) == 0) {
             text += 2;
-            repeats = read_number(&text);
+            repeats = (int)read_number(&text, INT32_MAX);
             text += *text == ')';
         }
         if (count < 0 || repeats < 1)

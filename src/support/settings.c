@@ -35,17 +35,6 @@ static int read_switch(const char *text)
     return found < 0 ? -1 : found % 2;
 }
 
-/* Reads digits and moves past them. Returns -1 where there are none, or the number is above the limit. */
-static int64_t read_number(const char **text, int64_t limit)
-{
-    if (**text < '0' || **text > '9')
-        return -1;
-    char *end = NULL;
-    int64_t number = strtoll(*text, &end, 10);
-    *text = end;
-    return number <= limit ? number : -1;
-}
-
 static bool parse_offload(struct settings *settings, const char *text)
 {
     int mode = find_word(text, (const char *const[]){"auto", "always", "never", NULL});

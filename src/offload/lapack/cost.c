@@ -136,11 +136,11 @@ double lapack_cost_on_gpu(const struct lapack_call *call, const struct supply *s
     struct work work = work_of(call);
     enum type type = lapack_type(call);
     double lines = (double)smaller(call->m, call->n);
-    /* Half as much again for the snapshot and the checks. */
     double bytes = work.elements * (double)type_size(type);
     /* A factor only goes up. */
     if (lapack_only_solves(call))
         bytes -= lines * lines * (double)type_size(type) * (call->uplo ? 0.5 : 1) + supply->resident_bytes;
+    /* Half as much again for the snapshot and the checks. */
     double seconds = 300e-6 + cost_of_crossing(1.5 * fmax(bytes, 0), supply) + cost_of_resident(supply);
     for (int stage = 0; stage < STAGES; stage++) {
         enum solver_family family = stage >= SINGULAR_VALUES ? FAMILY_SINGULAR_VALUES
