@@ -164,7 +164,7 @@ def test_numpys_transposing_copies_are_shared_and_exact(run):
     assert result.routine("dcopy")["reasons"]["shared"] > 0
 
 
-def test_the_drop_in_lifts_lapack_and_has_the_rest_of_it(run):
+def test_the_drop_in_lifts_lapack_and_has_the_rest_of_it(run, vendor):
     need(DROP_IN / "liblapack.so.3", "The drop-in LAPACK")
     code = f"{SOLVE}; print(numpy.linalg.cond(a, 1).round(), "
     code += "'drop-in/.libs/liblapack' in open('/proc/self/maps').read())"
@@ -172,6 +172,7 @@ def test_the_drop_in_lifts_lapack_and_has_the_rest_of_it(run):
     result = run(DEBIAN_PYTHON, "-c", code, preload=False, libraries=[DROP_IN], report=True, **ALWAYS)
     assert result.stdout == "40 41.0\n79.0 True\n"
     assert result.calls("dgesv")[1] > 0
+    assert result.calls("dgeev") == ((0, 1) if served(vendor, "dgeev") else (1, 0))
 
 
 @pytest.mark.parametrize("route", [{}, ALWAYS], ids=["CPU", "GPU"])

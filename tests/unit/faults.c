@@ -27,6 +27,7 @@ struct subject {
     const char *name;
     struct request request;
     const struct known_answer *answer;
+    bool makes_few_vendor_calls;
 };
 
 static bool run_subject(const struct subject *subject, uint64_t seed)
@@ -112,7 +113,7 @@ static int sweep_one_way(int (*scenario)(const struct subject *, struct fault), 
         result = run_child(scenario, subject, (struct fault){call, failure});
         finished_on_cpu += result == FINISHED_ON_CPU;
     }
-    ck_assert_int_ge(finished_on_cpu, 8 / stride);
+    ck_assert_int_ge(finished_on_cpu, (subject->makes_few_vendor_calls ? 8 : 20) / stride);
     return 0;
 }
 
@@ -151,7 +152,8 @@ START_TEST(a_call_is_right_whichever_vendor_call_fails)
 {
     const struct routine *routine = &routines[_i];
     if (!routine_is_lapack(routine)) {
-        sweep(fail_in_a_call, &(struct subject){routine->name, request_in_tiles(routine), NULL});
+        sweep(fail_in_a_call, &(struct subject){routine->name, request_in_tiles(routine),
+                                                .makes_few_vendor_calls = routine_is_matrix_vector(routine)});
         return;
     }
     setenv("BLASLIFT_THREADS", "1", 1);
@@ -166,14 +168,14 @@ START_TEST(an_output_that_is_not_read_is_right_whichever_vendor_call_fails)
 {
     struct request request = request_in_tiles(&routines[ROUTINE_dgemm]);
     request.beta = 0;
-    sweep(fail_in_a_call, &(struct subject){"dgemm", request, NULL});
+    sweep(fail_in_a_call, &(struct subject){"dgemm", .request = request});
 }
 END_TEST
 
 START_TEST(a_call_is_right_whichever_vendor_call_of_the_start_fails)
 {
     setenv("BLASLIFT_THREADS", "1", 1);
-    sweep(fail_in_the_start, &(struct subject){"dgemm", request_plain("dgemm", 3, 4, 5), NULL});
+    sweep(fail_in_the_start, &(struct subject){"dgemm", .request = request_plain("dgemm", 3, 4, 5)});
 }
 END_TEST
 
