@@ -3,7 +3,7 @@ ACLOCAL_AMFLAGS = -I m4
 AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/include -I$(srcdir)/src -DNETLIB_BLAS='"$(NETLIB_BLAS)"'
 AM_CFLAGS = -std=gnu11 -fvisibility=hidden -ftls-model=initial-exec -Wall -Wextra -Wshadow -Wvla $(WERROR)
 
-include_HEADERS = include/blaslift.h
+include_HEADERS = include/blaslift.h include/blaslift_vm.h
 lib_LTLIBRARIES =
 noinst_LTLIBRARIES =
 noinst_PROGRAMS =

@@ -27,4 +27,5 @@ bench_bench_SOURCES = \
 bench_bench_CPPFLAGS = $(bench_libworkload_la_CPPFLAGS)
 bench_bench_LDADD = bench/libworkload.la libcore.la
 
-EXTRA_DIST += bench/forwarding bench/forwarding.c bench/jobs.R bench/packages.py bench/parallel.py bench/reuse.py bench/scalapack.c
+EXTRA_DIST += bench/forwarding bench/forwarding.c bench/jobs.R bench/native.py bench/native_cases.py \
+	bench/packages.py bench/parallel.py bench/repeat.c bench/reuse.py bench/scalapack.c

@@ -24,7 +24,7 @@ static struct {
     device_stream streams[2];
     device_blas blas;
     char *host, *device;
-    double up, down, both, flops[TYPE_COUNT];
+    double up, down, both, flops[BLAS_TYPES];
 } rig;
 
 static void must(int status)
@@ -91,7 +91,7 @@ static bool open_rig(char *note, size_t size)
     must(call->create_blas(&rig.blas));
     must(call->set_stream(rig.blas, rig.streams[0]));
 
-    for (int type = 0; type < TYPE_COUNT; type++)
+    for (int type = 0; type < BLAS_TYPES; type++)
         rig.flops[type] = resident_rate(type);
     rig.up = BUFFER_BYTES / best_seconds(true, false, NULL);
     rig.down = BUFFER_BYTES / best_seconds(false, true, NULL);

@@ -130,7 +130,7 @@ void solvers_sweep(struct field *field, uint64_t seed)
     print_heading(field);
     int cases = 0;
     int slower = 0;
-    for (int routine = BLAS_ROUTINE_COUNT; routine < ROUTINE_COUNT; routine++) {
+    for (int routine = FIRST_LAPACK_ROUTINE; routine < ROUTINE_COUNT; routine++) {
         enum operation operation = routines[routine].operation;
         int64_t largest = operation >= OP_GEEV ? 300 : operation >= OP_GELSD ? 500 : operation >= OP_GEQRF ? 900 : 1600;
         for (int64_t order = 16; order <= largest && operation != OP_QRDC2;

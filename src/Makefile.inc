@@ -1,6 +1,7 @@
 # Everything but the exported names, so that unit tests and the benchmark can link its parts.
 noinst_LTLIBRARIES += libcore.la
 libcore_la_SOURCES = \
+	src/call/batch.c src/call/batch.h src/call/batches.def \
 	src/call/call.c src/call/call.h \
 	src/call/check.h \
 	src/call/extent.h \
@@ -8,24 +9,35 @@ libcore_la_SOURCES = \
 	src/call/lapack.c src/call/lapack.def src/call/lapack.h \
 	src/call/level2.h \
 	src/call/level3.h \
+	src/call/native.def \
 	src/call/parts.c src/call/parts.h \
 	src/call/routine.c src/call/routine.h \
 	src/call/routines.def \
 	src/call/scalar.h \
 	src/call/spellings.def \
+	src/call/type.h \
 	src/fallback/builtin/builtin.c src/fallback/builtin/builtin.h \
+	src/fallback/builtin/convert.c src/fallback/builtin/convert.h \
 	src/fallback/builtin/element.h \
+	src/fallback/builtin/elementwise.h \
 	src/fallback/builtin/givens.h \
+	src/fallback/builtin/instructions.h \
 	src/fallback/builtin/level1.h \
 	src/fallback/builtin/level2.h \
 	src/fallback/builtin/level3.h \
 	src/fallback/builtin/packing.h \
 	src/fallback/builtin/product.h \
+	src/fallback/builtin/semiring.h \
 	src/fallback/builtin/strip.h \
 	src/fallback/builtin/template.h \
 	src/fallback/builtin/triangle.h \
 	src/fallback/chosen.c src/fallback/chosen.h \
 	src/fallback/cpu.c src/fallback/cpu.h \
+	src/fallback/extended/extended.c src/fallback/extended/extended.h \
+	src/fallback/extended/gemv.c \
+	src/fallback/extended/level1.c \
+	src/fallback/extended/products.c \
+	src/fallback/extended/tile.c src/fallback/extended/tile.h \
 	src/fallback/invoke.c src/fallback/invoke.h \
 	src/fallback/lapack.c src/fallback/lapack.h \
 	src/fallback/library.c src/fallback/library.h \
@@ -78,31 +90,36 @@ libcore_la_SOURCES = \
 	src/offload/tiling.c src/offload/tiling.h \
 	src/offload/vectors.c src/offload/vectors.h \
 	src/offload/watch.c src/offload/watch.h \
-	src/offload/workers.c src/offload/workers.h \
 	src/report/print.c \
 	src/report/reason.c src/report/reason.h \
 	src/report/report.c src/report/report.h \
 	src/report/tally.h \
 	src/support/clock.h \
-	src/support/cores.c src/support/cores.h \
 	src/support/exposure.c src/support/exposure.h \
 	src/support/forks.c src/support/forks.h \
 	src/support/mappings.c src/support/mappings.h \
-	src/support/message.c src/support/message.h \
 	src/support/numbers.h \
 	src/support/pages.c src/support/pages.h \
+	src/support/trust.c src/support/trust.h
+libcore_la_LIBADD = libkernels-portable.la libworkers.la -lm
+
+# The threads and what sizes them, which the vector math has too.
+noinst_LTLIBRARIES += libworkers.la
+libworkers_la_SOURCES = \
+	src/support/cores.c src/support/cores.h \
+	src/support/message.c src/support/message.h \
 	src/support/ranks.c src/support/ranks.h \
 	src/support/settings.c src/support/settings.h \
 	src/support/shield.c src/support/shield.h \
 	src/support/threads.c src/support/threads.h \
-	src/support/trust.c src/support/trust.h
-libcore_la_LIBADD = libkernels-portable.la -lm
+	src/support/workers.c src/support/workers.h
 
 # The built-in BLAS, once for each instruction set. It is vectorised by hand; GCC's vectoriser would fuse complex
 # products in spite of -ffp-contract.
 KERNEL_SOURCES = \
 	src/fallback/builtin/kernels_f32.c src/fallback/builtin/kernels_f64.c \
-	src/fallback/builtin/kernels_c32.c src/fallback/builtin/kernels_c64.c
+	src/fallback/builtin/kernels_c32.c src/fallback/builtin/kernels_c64.c \
+	src/fallback/builtin/kernels_convert.c
 KERNEL_CFLAGS = $(AM_CFLAGS) -O3 -ffp-contract=off -fno-tree-vectorize -fno-tree-slp-vectorize -fno-math-errno
 noinst_LTLIBRARIES += libkernels-portable.la
 libkernels_portable_la_SOURCES = $(KERNEL_SOURCES)
@@ -111,7 +128,7 @@ if X86_64
 noinst_LTLIBRARIES += libkernels-avx2.la libkernels-avx512.la
 libcore_la_LIBADD += libkernels-avx2.la libkernels-avx512.la
 libkernels_avx2_la_SOURCES = $(KERNEL_SOURCES)
-libkernels_avx2_la_CFLAGS = $(KERNEL_CFLAGS) -DKERNEL_SET=avx2 -mavx2 -mfma
+libkernels_avx2_la_CFLAGS = $(KERNEL_CFLAGS) -DKERNEL_SET=avx2 -mavx2 -mfma -mf16c
 libkernels_avx512_la_SOURCES = $(KERNEL_SOURCES)
 libkernels_avx512_la_CFLAGS = $(KERNEL_CFLAGS) -DKERNEL_SET=avx512 -mavx512f -mavx512dq -mfma
 endif
@@ -119,16 +136,29 @@ endif
 lib_LTLIBRARIES += libblaslift.la
 libblaslift_la_SOURCES = \
 	src/abi/aarch64.inc src/abi/assembly.inc src/abi/x86_64.inc src/abi/layout.h \
+	src/abi/batches.c src/abi/batches.h \
 	src/abi/binding.c src/abi/binding.h \
 	src/abi/dispatch.c \
 	src/abi/enter.S \
 	src/abi/entries.S \
 	src/abi/exit.c \
 	src/abi/frame.c src/abi/frame.h \
-	src/abi/sanitizer.c
+	src/abi/sanitizer.c \
+	src/native/api.c \
+	src/native/device.c \
+	src/native/handles.c src/native/handles.h \
+	src/native/host.c \
+	src/native/message.c \
+	src/native/request.c src/native/request.h
 libblaslift_la_LIBADD = libcore.la
 # It is never unloaded, since its threads and exit handlers may outlive a dlclose.
-libblaslift_la_LDFLAGS = -version-info 0:0:0 -no-undefined -Wl,-z,nodelete -Wl,-Bsymbolic-functions
+libblaslift_la_LDFLAGS = -version-info 1:0:1 -no-undefined -Wl,-z,nodelete -Wl,-Bsymbolic-functions
+
+lib_LTLIBRARIES += libblaslift_vm.la
+libblaslift_vm_la_SOURCES = src/vm/vm.c
+libblaslift_vm_la_CFLAGS = $(AM_CFLAGS) -fopenmp-simd -fno-math-errno
+libblaslift_vm_la_LIBADD = libworkers.la -lm
+libblaslift_vm_la_LDFLAGS = -version-info 0:0:0 -no-undefined -Wl,-z,nodelete -Wl,-Bsymbolic-functions
 
 # The drop-ins have names of their own, over the one core.
 pkglib_LTLIBRARIES = drop-in/libblas.la

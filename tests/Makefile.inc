@@ -11,9 +11,12 @@ tests_sim_libdevice_la_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_sim_libruntime_la_SOURCES = tests/sim/runtime.c tests/sim/runtime.h
 tests_sim_libruntime_la_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_sim_libkernels_la_SOURCES = tests/sim/cublas_lt.c
-tests_sim_libarithmetic_la_SOURCES = tests/sim/elementwise.c tests/sim/elementwise.h tests/sim/kernel.c tests/sim/kernel.h
+tests_sim_libarithmetic_la_SOURCES = \
+	tests/sim/elements.h tests/sim/elementwise.c tests/sim/elementwise.h tests/sim/kernel.c tests/sim/kernel.h \
+	tests/sim/strided.c tests/sim/strided.h
 tests_sim_libarithmetic_la_CPPFLAGS = $(TEST_CPPFLAGS)
-tests_sim_libblas_la_SOURCES = tests/sim/blas.c tests/sim/blas.h tests/sim/cublas.c
+tests_sim_libarithmetic_la_LIBADD = -lm
+tests_sim_libblas_la_SOURCES = tests/sim/any_type.c tests/sim/blas.c tests/sim/blas.h tests/sim/cublas.c
 tests_sim_libblas_la_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_sim_libblas_la_LIBADD = tests/sim/libarithmetic.la
 tests_sim_libsolver_la_SOURCES = tests/sim/solver.c tests/sim/solver.h
@@ -61,7 +64,7 @@ tests_sim_cuda12_libcusolver_la_LDFLAGS = $(STAND_IN) 11
 check_LTLIBRARIES += tests/sim/libhip.la tests/sim/libhipblas.la tests/sim/libhipsolver.la
 tests_sim_libhip_la_SOURCES = tests/sim/hip.c tests/sim/hip.h tests/sim/runtime.c
 tests_sim_libhip_la_CPPFLAGS = $(TEST_CPPFLAGS) -DSIM_HIP
-tests_sim_libhipblas_la_SOURCES = tests/sim/blas.c tests/sim/rocblas.c
+tests_sim_libhipblas_la_SOURCES = tests/sim/any_type.c tests/sim/blas.c tests/sim/rocblas.c
 tests_sim_libhipblas_la_CPPFLAGS = $(TEST_CPPFLAGS) -DSIM_HIP
 tests_sim_libhipblas_la_LIBADD = tests/sim/libarithmetic.la
 tests_sim_libhipsolver_la_SOURCES = tests/sim/rocsolver.c
@@ -107,6 +110,13 @@ tests_unit_unit_SOURCES = \
 	tests/unit/lifting.c \
 	tests/unit/limits.c \
 	tests/unit/main.c \
+	tests/unit/native/arguments.c \
+	tests/unit/native/attempt.c tests/unit/native/attempt.h \
+	tests/unit/native/exported.c \
+	tests/unit/native/host.c \
+	tests/unit/native/reference.c \
+	tests/unit/native/streams.c \
+	tests/unit/native/tensor.c tests/unit/native/tensor.h \
 	tests/unit/operands.c \
 	tests/unit/processes.c \
 	tests/unit/product.c tests/unit/product.h \

@@ -41,17 +41,34 @@ constexpr bool agree(Ours (*)(OurArguments...), Theirs (*)(TheirArguments...))
     {                                                                                                                  \
     }
 #define FUNCTION(library, field, symbol) static_assert(agree(OURS(field), symbol), #symbol);
+#define OPTIONAL FUNCTION
 #define VALUE(field, number, name) static_assert((number) == (name), #name);
 
 #ifndef HIP
-static_assert(offsetof(cudaPointerAttributes, type) == 0 && sizeof(cudaPointerAttributes) <= sizeof(pointer_facts));
-#define OPTIONAL FUNCTION
+static_assert(offsetof(cudaPointerAttributes, type) == 0 && offsetof(cudaPointerAttributes, device) == 4 &&
+              sizeof(cudaPointerAttributes) <= sizeof(pointer_facts));
+// C++ has overloads of these two for an older interface.
+constexpr cublasStatus_t (*spaced)(cublasHandle_t, cublasOperation_t, cublasOperation_t, int, int, int, const void *,
+                                   const void *, cudaDataType, int, long long, const void *, cudaDataType, int,
+                                   long long, const void *, void *, cudaDataType, int, long long, int,
+                                   cublasComputeType_t, cublasGemmAlgo_t) = cublasGemmStridedBatchedEx;
+constexpr cublasStatus_t (*listed)(cublasHandle_t, cublasOperation_t, cublasOperation_t, int, int, int, const void *,
+                                   const void *const *, cudaDataType, int, const void *const *, cudaDataType, int,
+                                   const void *, void *const *, cudaDataType, int, int, cublasComputeType_t,
+                                   cublasGemmAlgo_t) = cublasGemmBatchedEx;
+#define cublasGemmStridedBatchedEx spaced
+#define cublasGemmBatchedEx listed
 #include "loader/cuda.def"
 #else
-static_assert(offsetof(hipPointerAttribute_t, type) == 0 && sizeof(hipPointerAttribute_t) <= sizeof(pointer_facts));
+static_assert(offsetof(hipPointerAttribute_t, type) == 0 && offsetof(hipPointerAttribute_t, device) == 4 &&
+              sizeof(hipPointerAttribute_t) <= sizeof(pointer_facts));
 static_assert(sizeof(hipDeviceProp_t) == sizeof(hip_properties) &&
               offsetof(hipDeviceProp_t, clockRate) == offsetof(hip_properties, kilohertz) &&
               offsetof(hipDeviceProp_t, multiProcessorCount) == offsetof(hip_properties, compute_units) &&
               offsetof(hipDeviceProp_t, gcnArchName) == offsetof(hip_properties, architecture));
+#if !defined(ONLY_THE_RUNTIME) && ROCBLAS_VERSION_MAJOR == 4 && ROCBLAS_VERSION_MINOR == 0
+#undef OPTIONAL
+#define OPTIONAL(library, field, symbol)
+#endif
 #include "loader/hip.def"
 #endif

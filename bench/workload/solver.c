@@ -8,7 +8,7 @@
 
 int solver_named(const char *name)
 {
-    for (int i = BLAS_ROUTINE_COUNT; i < ROUTINE_COUNT; i++)
+    for (int i = FIRST_LAPACK_ROUTINE; i < ROUTINE_COUNT; i++)
         if (strcmp(routines[i].name, name) == 0)
             return i;
     return -1;

@@ -60,6 +60,11 @@ static void choose_cpu_routine(struct binding *binding, const struct caller *cal
             library = own_library_of(caller);
         binding->cpu = cpu_find(library ? library : library_installed(), binding->routine, binding->convention);
     }
+    /* Batches are not converted from one convention to another, but made of the library's gemm. */
+    if (routine_is_batch(binding->routine) && !cpu_accepts(&binding->cpu, binding->convention))
+        binding->cpu.function = NULL;
+    if (!binding->cpu.function && (routine_is_batch(binding->routine) || !type_is_blas(binding->routine->type)))
+        cpu_extend(&binding->cpu);
     binding->cpu.origin = (struct origin){(const void *)caller->start, entry->spelling, binding->convention.wide};
 }
 
@@ -71,8 +76,8 @@ static void choose_target(struct binding *binding)
 
     binding->watched = report_is_watching() && !binding->unseen;
     if (binding->watched)
-        report_library(binding->routine, binding->cpu.function ? binding->cpu.library->path : "built-in");
-    if (!binding->direct || binding->good_until || binding->watched)
+        report_library(binding->routine, cpu_library_name(&binding->cpu));
+    if (!binding->direct || binding->good_until || binding->watched || routine_is_batch(binding->routine))
         binding->target = blaslift_enter;
     else if (binding->unseen || !(routine_is_normalised(binding->routine) || binding->small_volume < UINT32_MAX))
         binding->target = binding->direct;

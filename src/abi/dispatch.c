@@ -1,7 +1,6 @@
 /* Everything that an entry point cannot settle with a few compares. */
 
-#include "abi/binding.h"
-#include "abi/frame.h"
+#include "abi/batches.h"
 #include "call/check.h"
 #include "fallback/builtin/builtin.h"
 #include "fallback/objects.h"
@@ -55,6 +54,8 @@ const void *dispatch(struct frame *frame, const struct binding *binding, const s
     const struct routine *routine = binding->routine;
     if (routine_is_lapack(routine))
         return dispatch_lapack(frame, binding);
+    if (routine_is_batch(routine))
+        return dispatch_batch(frame, binding);
     if (routine->operation == OP_COPY && gpu_state() == GPU_READY && !binding->unseen && has_copied(frame, binding))
         return NULL;
     bool inspected = (routine_is_normalised(routine) || routine_is_matrix_vector(routine)) && !binding->unseen;
@@ -76,8 +77,8 @@ const void *dispatch(struct frame *frame, const struct binding *binding, const s
         if (binding->direct && !call.repaired)
             return binding->direct;
     }
-    union scalar result =
-        binding->cpu.function ? cpu_run(&binding->cpu, &call) : builtin_run(&call, &binding->cpu.origin);
+    union scalar result = binding->cpu.function || binding->cpu.is_extended ? cpu_run(&binding->cpu, &call)
+                                                                            : builtin_run(&call, &binding->cpu.origin);
     if (routine->result != RESULT_NONE)
         frame_set_result(frame, routine, binding->convention, result_address, result);
     return NULL;

@@ -98,6 +98,10 @@
     .set .Lroutine, 0
 #define ROUTINE(name, type, operation, storage, result, ...) routine name, type, operation, result, __VA_ARGS__;
 #include "call/routines.def"
+#define ROUTINE(name, type, operation, storage, result, ...) routine name, type, operation, result;
+#include "call/batches.def"
+#define ROUTINE(...) .set .Lroutine, .Lroutine + 1;
+#include "call/native.def"
 #define LAPACK(name, type, operation, ...) lapack_routine name, __VA_ARGS__;
 #include "call/lapack.def"
 

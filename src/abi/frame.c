@@ -10,6 +10,8 @@ struct reader {
     const struct frame *frame;
     struct convention convention;
     int words, vectors;
+    bool in_group; /* Then each argument is an array, with an element for each group. */
+    int64_t group;
 };
 
 UNFOLDED union word next_word(struct reader *reader)
@@ -18,26 +20,34 @@ UNFOLDED union word next_word(struct reader *reader)
     return index < ARGUMENT_REGISTERS ? reader->frame->words[index] : reader->frame->stack[index - ARGUMENT_REGISTERS];
 }
 
+UNFOLDED bool takes_values(const struct reader *reader)
+{
+    return reader->convention.cblas && !reader->in_group;
+}
+
 UNFOLDED char read_flag(struct reader *reader, enum argument flag)
 {
     union word word = next_word(reader);
     if (reader->convention.cblas)
-        return flag_from_cblas(flag, (int)word.integer);
-    return flag_in_upper_case(*(const char *)word.pointer);
+        return flag_from_cblas(flag, reader->in_group ? ((const int *)word.pointer)[reader->group] : (int)word.integer);
+    return flag_in_upper_case(((const char *)word.pointer)[reader->group]);
 }
 
 UNFOLDED int64_t read_integer(struct reader *reader)
 {
     union word word = next_word(reader);
-    if (reader->convention.cblas)
+    if (takes_values(reader))
         return reader->convention.wide ? word.integer : (int32_t)word.integer;
-    return reader->convention.wide ? *(const int64_t *)word.pointer : *(const int32_t *)word.pointer;
+    return reader->convention.wide ? ((const int64_t *)word.pointer)[reader->group]
+                                   : ((const int32_t *)word.pointer)[reader->group];
 }
 
 UNFOLDED void read_scalar(struct reader *reader, enum type type, union scalar *scalar)
 {
-    bool by_value = reader->convention.cblas && !type_is_complex(type);
-    memcpy(scalar, by_value ? &reader->frame->vectors[reader->vectors++] : next_word(reader).pointer, type_size(type));
+    if (takes_values(reader) && !type_is_complex(type))
+        memcpy(scalar, &reader->frame->vectors[reader->vectors++], type_size(type));
+    else
+        memcpy(scalar, (const char *)next_word(reader).pointer + reader->group * type_size(type), type_size(type));
 }
 
 UNFOLDED void read_argument(struct reader *reader, const struct routine *routine, enum argument argument,
@@ -58,6 +68,8 @@ UNFOLDED void read_argument(struct reader *reader, const struct routine *routine
         break;
     case KIND_SCALAR:
         read_scalar(reader, routine_scalar_type(routine, argument), &call->scalars[scalar_index(argument)]);
+        break;
+    case KIND_BATCH:
         break;
     }
 }
@@ -117,6 +129,44 @@ void *frame_decode(const struct frame *frame, const struct routine *routine, str
     }
     call->routine = routine;
     return result_address;
+}
+
+int64_t frame_count_groups(const struct frame *frame, const struct routine *routine, struct convention convention)
+{
+    struct reader reader = {frame, convention, .words = convention.cblas + MOST_ARGUMENTS};
+    return routine->storage == GROUPED ? read_integer(&reader) : 1;
+}
+
+void frame_decode_batch(const struct frame *frame, const struct routine *routine, struct convention convention,
+                        struct group group, struct batch_call *batch)
+{
+    struct call *call = &batch->call;
+    *batch = (struct batch_call){.call = {routine, CALL_DEFAULTS, .members = &batch->members}};
+    struct reader reader = {.frame = frame, .convention = convention};
+    if (convention.cblas)
+        call->layout = read_flag(&reader, ARG_LAYOUT);
+    reader.in_group = routine->storage == GROUPED;
+    reader.group = group.index;
+    for (const uint8_t *argument = routine->arguments; *argument; argument++) {
+        if (*argument == ARG_GROUPS)
+            reader.words++;
+        else if (*argument == ARG_MEMBERS)
+            batch->members.count = read_integer(&reader);
+        else if (argument_kind(*argument) == KIND_BATCH)
+            batch->members.spacings[*argument - ARG_DISTANCE_A].distance = read_integer(&reader);
+        else if (argument_kind(*argument) == KIND_ARRAY && reader.in_group)
+            batch->members.spacings[*argument - ARG_A].addresses =
+                (char *const *)next_word(&reader).pointer + group.first_member;
+        else
+            read_argument(&reader, routine, *argument, call);
+    }
+    /* Each member has gemm's arguments, and any type's have the same rules. */
+    static const struct routine gemm = {"", TYPE_F32, OP_GEMM, FULL, RESULT_NONE, {PRODUCT}};
+    call->routine = &gemm;
+    call->repaired = call_normalise(call);
+    call->error = call_first_error(call);
+    call->error = call->error ? call->error : batch_first_error(call);
+    call->routine = routine;
 }
 
 void frame_decode_lapack(const struct frame *frame, const struct routine *routine, bool wide, struct lapack_call *call)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "abi/layout.h"
+#include "call/batch.h"
 #include "call/lapack.h"
 
 #include <stddef.h>
@@ -28,6 +29,15 @@ _Static_assert(offsetof(struct frame, vectors) == FRAME_VECTORS && offsetof(stru
  * the address that the caller gave for a complex result, or NULL. */
 void *frame_decode(const struct frame *frame, const struct routine *routine, struct convention convention,
                    struct call *call);
+
+struct group {
+    int64_t index, first_member;
+};
+
+/* The same for one group of a batch. A batch that is spaced by distances is one group. */
+int64_t frame_count_groups(const struct frame *frame, const struct routine *routine, struct convention convention);
+void frame_decode_batch(const struct frame *frame, const struct routine *routine, struct convention convention,
+                        struct group group, struct batch_call *batch);
 
 /* Reads a LAPACK routine's arguments, valid or not. */
 void frame_decode_lapack(const struct frame *frame, const struct routine *routine, bool wide, struct lapack_call *call);

@@ -16,6 +16,17 @@ static inline char *operand_at(struct operand matrix, enum type type, int64_t ro
     return matrix.data + (row + column * matrix.stride) * type_size(type);
 }
 
+/* Where each member of a batch has one of its operands: at its own address, or else so many elements past the last. */
+struct spacing {
+    char *const *addresses;
+    int64_t distance;
+};
+
+struct members {
+    int64_t count;
+    struct spacing spacings[MATRIX_ROLES];
+};
+
 /* The arrays in the unions give the same fields by argument, for code that walks a routine's argument list. */
 struct call {
     const struct routine *routine;
@@ -41,6 +52,7 @@ struct call {
         };
         struct operand operands[ROLE_COUNT];
     };
+    const struct members *members; /* For a batch of gemm; else NULL. */
     union {
         struct {
             union scalar alpha, beta;
@@ -78,9 +90,23 @@ static inline enum type call_type(const struct call *call)
     return (enum type)call->routine->type;
 }
 
+static inline enum type call_operand_type(const struct call *call, enum role role)
+{
+    return role == ROLE_C ? type_of_output(call_type(call)) : type_of_inputs(call_type(call));
+}
+
+static inline int64_t call_members(const struct call *call)
+{
+    return call->members ? call->members->count : 1;
+}
+
 /* The same computation on the same memory, in column-major terms. In complex level 2, that can take a trans_a of 'R',
- * which Fortran's interface lacks. */
+ * which Fortran's interface lacks. Not for a row-major batch. */
 struct call call_in_column_major(const struct call *call);
+
+/* A column-major gemv, ger or dot product as a gemm whose vectors are rows, with their increments as leading
+ * dimensions; these may be negative. A dot product's C is left for the caller to set. */
+struct call call_as_gemm(const struct call *call);
 
 /* The gemm that squares a dense matrix: what blaslift runs to warm a library up or to time it. */
 struct call call_squaring(enum type type, int64_t order, char *input, char *output);

@@ -19,7 +19,7 @@ UNFOLDED struct block level_3_extent(const struct call *call, enum role role)
                : role == ROLE_B || operation < OP_TRMM ? extent_of(call->m, call->n, 'N')
                                                        : (struct block){0};
     }
-    int64_t rows = operation == OP_GEMM ? call->m : call->n;
+    int64_t rows = routine_is_product(call->routine) ? call->m : call->n;
     if (role == ROLE_C)
         return extent_of(rows, call->n, 'N');
     if (role == ROLE_B && operation <= OP_GEMMTR)
@@ -35,6 +35,8 @@ UNFOLDED int64_t vector_length(const struct call *call, enum role role)
     case OP_GER:
     case OP_GERC:
         return role == ROLE_X ? call->m : call->n;
+    case OP_DGMM:
+        return call->side == 'L' ? call->m : call->n;
     default:
         return call->n;
     }
@@ -46,14 +48,36 @@ UNFOLDED struct block call_extent(const struct call *call, enum role role)
 {
     enum operation operation = call->routine->operation;
     if (role >= MATRIX_ROLES)
-        return operation >= OP_OMATCOPY ? (struct block){0} : extent_of(vector_length(call, role), 1, 'N');
+        return operation >= OP_OMATCOPY && operation != OP_DGMM ? (struct block){0}
+                                                                : extent_of(vector_length(call, role), 1, 'N');
     if (routine_is_level_3(call->routine))
         return level_3_extent(call, role);
+    if (operation == OP_GEAM || operation == OP_DGMM)
+        return extent_of(call->m, call->n,
+                         (char)(role == ROLE_C   ? 'N'
+                                : role == ROLE_A ? call->trans_a
+                                                 : call->trans_b));
     if (operation == OP_OMATCOPY && role == ROLE_B)
         return extent_of(call->m, call->n, call->trans_a);
     if (role != ROLE_A || call->routine->storage == NO_MATRIX)
         return (struct block){0};
     return extent_of(operation <= OP_GERC || operation == OP_OMATCOPY ? call->m : call->n, call->n, 'N');
+}
+
+/* A vector from this element on. Its data is that element's address, also where the increment is negative. */
+static inline struct operand call_vector_from(const struct call *call, enum role role, int64_t start)
+{
+    struct operand vector = call->operands[role];
+    int64_t before = vector.stride < 0 ? larger(vector_length(call, role) - 1, 0) : 0;
+    if (vector.data)
+        vector.data += (start - before) * vector.stride * type_size(call_type(call));
+    return vector;
+}
+
+/* Some of a vector's elements, as BLAS takes them: from the far end, where the increment is negative. */
+static inline struct operand call_vector_range(const struct call *call, enum role role, int64_t start, int64_t count)
+{
+    return call_vector_from(call, role, call->operands[role].stride < 0 ? start + count - 1 : start);
 }
 
 /* The product of a valid level-2 or level-3 call's sizes, saturating: the measure of smallness that the entry points
@@ -65,7 +89,8 @@ static inline uint64_t call_volume(const struct call *call)
     if (!routine_is_level_3(call->routine))
         return __builtin_mul_overflow(call->n, operation == OP_GEMV ? call->m : 1, &volume) ? UINT64_MAX : volume;
     if (__builtin_mul_overflow(call->n, operation >= OP_SYMM ? call->m : call->k, &volume) ||
-        __builtin_mul_overflow(volume, operation == OP_GEMM ? call->m : 1, &volume))
+        __builtin_mul_overflow(volume, operation == OP_GEMM ? call->m : 1, &volume) ||
+        __builtin_mul_overflow(volume, call_members(call), &volume))
         return UINT64_MAX;
     return volume;
 }

@@ -8,7 +8,7 @@ const uint8_t *lapack_parameters(const struct routine *routine)
 #define LAPACK(name, type, operation, ...) {__VA_ARGS__},
 #include "call/lapack.def"
     };
-    return rows[routine - routines - BLAS_ROUTINE_COUNT];
+    return rows[routine - routines - FIRST_LAPACK_ROUTINE];
 }
 
 int64_t lapack_integer(const struct lapack_call *call, enum parameter parameter, int64_t index)

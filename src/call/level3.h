@@ -28,7 +28,7 @@ static inline bool call_reads_output(const struct call *call)
 /* gemmtr and the rank updates write one triangle of C. */
 static inline bool call_writes_triangle(const struct call *call)
 {
-    return call->routine->operation != OP_GEMM && !call_has_side(call);
+    return !routine_is_product(call->routine) && !call_has_side(call);
 }
 
 static inline bool call_is_hermitian(const struct call *call)
@@ -68,8 +68,15 @@ static inline double call_flops(const struct call *call)
 {
     struct block output = call_extent(call, call_output(call));
     double products = (double)output.rows * (double)output.columns * (double)call_depth(call) * call_products(call);
-    return products * (type_is_complex(call_type(call)) ? 8 : 2) /
+    return products * (double)call_members(call) * (type_is_complex(call_type(call)) ? 8 : 2) /
            (call_is_in_place(call) || call_writes_triangle(call) ? 2 : 1);
+}
+
+/* Of a square C in one of BLAS's types, in either layout. */
+static inline void call_make_diagonal_real(const struct call *call)
+{
+    for (int64_t j = 0; type_is_complex(call_type(call)) && j < call->n; j++)
+        set_real(call->c.data, call_type(call), 2 * (j + j * call->c.stride) + 1, 0);
 }
 
 /* Which of an operand's elements BLAS may touch. */

@@ -17,7 +17,7 @@ static void point_at(struct part *part, enum role role, const struct call *whole
     struct place place = factor.transpose == 'N' ? (struct place){factor.role, factor.row, factor.column}
                                                  : (struct place){factor.role, factor.column, factor.row};
     struct operand operand = whole->operands[place.role];
-    operand.data = operand_at(operand, call_type(whole), place.row, place.column);
+    operand.data = operand_at(operand, call_operand_type(whole, place.role), place.row, place.column);
     part->call.operands[role] = operand;
     part->places[role] = place;
 }
@@ -38,7 +38,8 @@ static struct call *append_gemm(struct parts *parts, const struct call *call, st
                                 struct factor right, int64_t depth)
 {
     struct part *part = append(parts, call, block, ROLE_C);
-    part->call.routine = routine_for(OP_GEMM, call_type(call));
+    if (call->routine->operation > OP_GEMM)
+        part->call.routine = routine_for(OP_GEMM, call_type(call));
     part->call.k = depth;
     part->call.trans_a = left.transpose;
     part->call.trans_b = right.transpose;
@@ -155,13 +156,19 @@ void parts_add(struct parts *parts, const struct call *call, struct block block,
         parts_add_rectangle(parts, call, block, slice);
 }
 
+bool parts_can_halve(const struct call *call)
+{
+    struct block output = call_extent(call, call_output(call));
+    return larger(output.rows, output.columns) > 1 || (call_depth(call) > 1 && !type_rounds_sums(call_type(call)));
+}
+
 void parts_halve(struct parts *parts, const struct call *call)
 {
     struct block first = call_extent(call, call_output(call));
     struct block second = first;
     struct slice first_slice = {0, call_depth(call)};
     struct slice second_slice = first_slice;
-    if (first_slice.length > larger(first.rows, first.columns)) {
+    if (first_slice.length > larger(first.rows, first.columns) && !type_rounds_sums(call_type(call))) {
         second_slice.start = first_slice.length /= 2;
         second_slice.length -= second_slice.start;
     } else if (first.rows > first.columns) {

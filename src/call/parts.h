@@ -1,5 +1,5 @@
-/* Cuts a valid, column-major level-3 call into smaller calls that add up to it. The GPU's tiles, the CPU's share after
- * a fault, and the pieces of a call too large for a device or for 32 bits are all made here. */
+/* Cuts a valid, column-major level-3 call, not a batch, into smaller calls that add up to it. The GPU's tiles, the
+ * CPU's share after a fault, and the pieces of a call too large for a device or for 32 bits are all made here. */
 #pragma once
 
 #include "call/level3.h"
@@ -37,7 +37,8 @@ void parts_add(struct parts *parts, const struct call *call, struct block block,
  * triangle that the call writes. */
 void parts_add_rectangle(struct parts *parts, const struct call *call, struct block block, struct slice slice);
 
-/* Sets parts to the call cut in two across its largest size, which must be above 1. */
+/* Sets parts to the call cut in two across the largest size that may be cut, if it has one. */
+bool parts_can_halve(const struct call *call);
 void parts_halve(struct parts *parts, const struct call *call);
 
 /* Sets parts to one of so many shares of about equal work, which can run side by side. A share may be empty. */

@@ -2,9 +2,15 @@
 
 #include <stdio.h>
 
+#define ROW(name, type, operation, storage, result, ...) {#name, type, operation, storage, result, {__VA_ARGS__}},
+
 const struct routine routines[ROUTINE_COUNT] = {
-#define ROUTINE(name, type, operation, storage, result, ...) {#name, type, operation, storage, result, {__VA_ARGS__}},
+#define ROUTINE ROW
 #include "call/routines.def"
+#define ROUTINE ROW
+#include "call/batches.def"
+#define ROUTINE ROW
+#include "call/native.def"
 #define LAPACK(name, type, operation, ...) {#name, type, operation, NO_MATRIX, RESULT_NONE, {ARG_END}},
 #include "call/lapack.def"
 };
@@ -16,10 +22,12 @@ const struct spelling_rule spellings[SPELLING_COUNT] = {
 
 const struct routine *routine_for(enum operation operation, enum type type)
 {
-    for (int i = 0; i < ROUTINE_COUNT; i++)
+    static _Atomic(const struct routine *) found[OP_COUNT][TYPE_COUNT];
+    const struct routine *routine = found[operation][type];
+    for (int i = 0; !routine && i < ROUTINE_COUNT; i++)
         if (routines[i].operation == operation && routines[i].type == type)
-            return &routines[i];
-    return NULL;
+            found[operation][type] = routine = &routines[i];
+    return routine;
 }
 
 struct symbol_name routine_symbol(const struct routine *routine, enum spelling spelling)

@@ -1,4 +1,4 @@
-/* Scalars and results, in the element type of their call. */
+/* Scalars and results, in the type of their call's sums. */
 #pragma once
 
 #include "call/routine.h"
@@ -16,6 +16,8 @@ union scalar {
 
 static inline union scalar scalar_one(enum type type)
 {
+    if (type_is_integer(type))
+        return (union scalar){.bits64 = {1}};
     return type_is_double(type) ? (union scalar){.f64 = {1}} : (union scalar){.f32 = {1}};
 }
 
@@ -32,6 +34,8 @@ static inline union scalar scalar_flip(union scalar scalar, enum type type, int 
 /* Looks at bits, since comparing a signalling NaN would raise a flag. */
 static inline bool scalar_is_zero(const union scalar *scalar, enum type type)
 {
+    if (type_is_integer(type))
+        return scalar->bits64[0] == 0;
     if (type_is_double(type))
         return (scalar->bits64[0] | scalar->bits64[1]) << 1 == 0;
     return (scalar->bits32[0] | scalar->bits32[1]) << 1 == 0;

@@ -1,6 +1,7 @@
 #include "fallback/cpu.h"
 
 #include "fallback/builtin/builtin.h"
+#include "fallback/extended/extended.h"
 #include "fallback/invoke.h"
 #include "fallback/narrow.h"
 #include "fallback/objects.h"
@@ -44,6 +45,37 @@ struct cpu_routine cpu_find(const struct library *library, const struct routine 
     return best;
 }
 
+static const struct routine *gemm_under(const struct routine *routine)
+{
+    return routine_for(OP_GEMM, type_on_cpu(routine->type));
+}
+
+void cpu_extend(struct cpu_routine *cpu)
+{
+    cpu->is_extended = true;
+    if (!routine_is_level_3(cpu->routine) || cpu->routine->type == TYPE_I64)
+        return;
+    struct cpu_routine gemm = cpu_find(cpu->library, gemm_under(cpu->routine), (struct convention){.wide = true});
+    cpu->gemm = gemm.function;
+    cpu->gemm_convention = gemm.convention;
+}
+
+struct cpu_routine cpu_gemm(const struct cpu_routine *cpu)
+{
+    return (struct cpu_routine){gemm_under(cpu->routine), cpu->library, cpu->gemm, cpu->gemm_convention,
+                                .origin = {.wide = true}};
+}
+
+int cpu_threads(const struct cpu_routine *cpu)
+{
+    return cpu->function ? library_threads(cpu->library) : cpu->is_extended ? extended_threads(cpu) : 1;
+}
+
+const char *cpu_library_name(const struct cpu_routine *cpu)
+{
+    return cpu->function || cpu->gemm ? cpu->library->path : "built-in";
+}
+
 bool cpu_accepts(const struct cpu_routine *cpu, struct convention convention)
 {
     return cpu->function && memcmp(&cpu->convention, &convention, sizeof convention) == 0;
@@ -60,12 +92,20 @@ static union scalar run_other_routine(const struct cpu_routine *cpu, const struc
     return cpu_run(&other, call);
 }
 
+static union scalar run_without_library(const struct cpu_routine *cpu, const struct call *call)
+{
+    return call->error || type_is_blas(call_type(call)) ? builtin_run(call, &cpu->origin) : extended_run(cpu, call);
+}
+
 union scalar cpu_run(const struct cpu_routine *cpu, const struct call *call)
 {
+    if (cpu->is_extended && !call->error &&
+        (!cpu->function || (call->members && !routine_is_batch(call->routine)) || extended_is_more_accurate(call)))
+        return extended_run(cpu, call);
     if (cpu->function && call->routine != cpu->routine)
         return run_other_routine(cpu, call);
     if (!cpu->function)
-        return builtin_run(call, &cpu->origin);
+        return run_without_library(cpu, call);
 
     bool has_layout = cpu->convention.cblas || !routine_gains_layout(call->routine);
     bool fits = cpu->convention.wide || !cpu->origin.wide || call_fits_32_bits(call);
@@ -76,6 +116,6 @@ union scalar cpu_run(const struct cpu_routine *cpu, const struct call *call)
 
     struct call by_columns = call_in_column_major(call);
     if (by_columns.trans_a == 'R' || !(fits || can_split(&by_columns)))
-        return builtin_run(call, &cpu->origin);
+        return run_without_library(cpu, call);
     return fits ? invoke(cpu->function, cpu->convention, &by_columns) : run_split(cpu, &by_columns);
 }

@@ -11,10 +11,27 @@ struct cpu_routine {
     const void *function; /* NULL where the library lacks the routine. */
     struct convention convention;
     struct origin origin;
+
+    /* Set by cpu_extend. */
+    bool is_extended;
+    const void *gemm;
+    struct convention gemm_convention;
 };
 
 /* The library's function for a routine, in the wanted convention where it has that. Needs a shield. */
 struct cpu_routine cpu_find(const struct library *library, const struct routine *routine, struct convention wanted);
+
+/* Hands what the function cannot do to extended.h, and finds the library's gemm for that. Needs a shield. */
+void cpu_extend(struct cpu_routine *cpu);
+
+/* That gemm, in the type in which the CPU computes the routine. */
+struct cpu_routine cpu_gemm(const struct cpu_routine *cpu);
+
+/* How many threads compute a large call, or 0 if the library does not say. */
+int cpu_threads(const struct cpu_routine *cpu);
+
+/* For the report. */
+const char *cpu_library_name(const struct cpu_routine *cpu);
 
 /* Whether a caller can jump to the function with its arguments as they are. */
 bool cpu_accepts(const struct cpu_routine *cpu, struct convention convention);

@@ -63,12 +63,6 @@ static union scalar run_piece(const struct cpu_routine *cpu, struct call piece)
     return cpu_run(cpu, &piece);
 }
 
-/* A vector with a negative increment starts at its far end. */
-static void keep_range(struct operand *vector, int64_t length, int64_t start, int64_t count, int64_t size)
-{
-    vector->data += (vector->stride < 0 ? start + count - length : start) * vector->stride * size;
-}
-
 static struct call half_of(const struct call *call, int half)
 {
     bool by_rows = call->m > call->n;
@@ -83,7 +77,7 @@ static struct call half_of(const struct call *call, int half)
         piece.a.data += start * (by_rows ? 1 : call->a.stride) * size;
     for (int role = ROLE_X; role <= ROLE_Y; role++) {
         if (call_extent(&piece, role).rows != call_extent(call, role).rows)
-            keep_range(&piece.operands[role], length, start, count, size);
+            piece.operands[role] = call_vector_range(call, role, start, count);
         else if (role == ROLE_Y && half)
             piece.beta = scalar_one(call_type(call));
     }

@@ -1,12 +1,28 @@
 /* Call records as vendor BLAS calls. */
 #pragma once
 
-#include "call/call.h"
 #include "loader/table.h"
 
-/* Enqueues a column-major gemm, symm, hemm, trmm, trsm or matrix-vector call whose operands are on the device and whose
- * integers fit 32 bits. Returns the BLAS library's status. trmm leaves B alone, and writes its result to C. */
+/* Enqueues a column-major gemm, batch, symm, hemm, trmm, trsm or matrix-vector call whose operands are on the device
+ * and whose integers fit 32 bits. Returns the BLAS library's status. trmm leaves B alone, and writes its result to C.
+ */
 int device_compute(const struct device_table *table, device_blas blas, const struct call *call);
+
+/* The same with the scalars elsewhere; also for ger, and for axpy, scal, dot, copy and asum of any length. */
+int device_launch(const struct device_table *table, device_blas blas, struct device_call work);
+
+/* A gemm or a batch, in the terms that both vendors use. */
+struct device_product {
+    int trans_a, trans_b, m, n, k, count;
+    bool is_listed; /* Then each operand's data is its list of addresses. */
+    struct device_matrix {
+        void *data;
+        int type, stride;
+        int64_t distance;
+    } a, b, c;
+};
+
+struct device_product device_product_of(const struct device_table *table, const struct call *call);
 
 /* Keeps sizes within the vendors' 32-bit integers, and pitches under their limit of 2^31 bytes. */
 #define LARGEST_DEVICE_SIZE (INT64_C(1) << 26)

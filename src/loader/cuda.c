@@ -1,5 +1,4 @@
-#include "loader/table.h"
-
+#include "loader/compute.h"
 #include "support/numbers.h"
 
 #include <stdio.h>
@@ -51,7 +50,25 @@ static bool examine(const struct device_table *table, int device, struct device_
     double peak = 2e3 * lanes * found[MULTIPROCESSORS] * found[KILOHERTZ];
     facts->flop_rate[0] = 0.78 * peak;
     facts->flop_rate[1] = 0.9 * peak / (full_double && found[ARCHITECTURE] >= 8 ? 1 : found[SINGLE_TO_DOUBLE]);
+    /* The matrix units came with Volta, and their bf16 with Ampere. */
+    facts->lacking_types =
+        (found[ARCHITECTURE] < 8) << TYPE_BF16 | (found[ARCHITECTURE] < 7) * (1U << TYPE_F16 | 1U << TYPE_I8);
     return true;
+}
+
+static int multiply(const struct device_table *table, device_blas blas, struct device_call work, bool pedantic)
+{
+    struct device_product p = device_product_of(table, work.call);
+    enum type type = call_type(work.call);
+    int sums = table->value.cuda.sum_types[type_is_integer(type) ? TYPE_I32 : type_real_part(type)][pedantic];
+    int algorithm = table->value.cuda.default_algorithm;
+    if (p.is_listed)
+        return table->cuda.gemm_listed(blas, p.trans_a, p.trans_b, p.m, p.n, p.k, work.alpha, p.a.data, p.a.type,
+                                       p.a.stride, p.b.data, p.b.type, p.b.stride, work.beta, p.c.data, p.c.type,
+                                       p.c.stride, p.count, sums, algorithm);
+    return table->cuda.gemm_spaced(blas, p.trans_a, p.trans_b, p.m, p.n, p.k, work.alpha, p.a.data, p.a.type,
+                                   p.a.stride, p.a.distance, p.b.data, p.b.type, p.b.stride, p.b.distance, work.beta,
+                                   p.c.data, p.c.type, p.c.stride, p.c.distance, p.count, sums, algorithm);
 }
 
 const struct vendor cuda_vendor = {
@@ -73,6 +90,8 @@ const struct vendor cuda_vendor = {
 #include "loader/cuda.def"
         },
     .examine = examine,
+    .multiply = multiply,
+    .blas_follows_streams = true,
     .refuses_second_pin = true,
     .open_solver = cusolver_open,
     .run_solver = cusolver_run,

@@ -16,8 +16,8 @@ typedef struct vendor_solver_options *solver_options;
     int (*name##_sizes)(SOLVER_HANDLES, __VA_ARGS__, SOLVER_SIZES);                                                    \
     int (*name)(SOLVER_HANDLES, __VA_ARGS__, SOLVER_SPACES) /* NOLINT(bugprone-macro-parentheses) */
 #define NARROW_SOLVER_ROUTINE(name, ...)                                                                               \
-    int (*name##_sizes[TYPE_COUNT])(device_solver solver, __VA_ARGS__, int *elements);                                 \
-    int (*name[TYPE_COUNT])(device_solver solver, __VA_ARGS__, void *space, int elements,                              \
+    int (*name##_sizes[BLAS_TYPES])(device_solver solver, __VA_ARGS__, int *elements);                                 \
+    int (*name[BLAS_TYPES])(device_solver solver, __VA_ARGS__, void *space, int elements,                              \
                             int *info) /* NOLINT(bugprone-macro-parentheses) */
 #define POLAR_ARGUMENTS                                                                                                \
     SOLVER_HANDLES, int job, int economical, int64_t m, int64_t n, SOLVER_MATRIX(a), SOLVER_VECTOR(s),                 \
@@ -49,12 +49,19 @@ struct cusolver_functions {
 
 struct cuda_part {
     int (*get_attribute)(int *value, int attribute, int device);
+    int (*gemm_spaced)(device_blas blas, int trans_a, int trans_b, int m, int n, int k, const void *alpha,
+                       const void *a, int a_type, int lda, int64_t a_distance, const void *b, int b_type, int ldb,
+                       int64_t b_distance, const void *beta, void *c, int c_type, int ldc, int64_t c_distance,
+                       int count, int sum_type, int algorithm);
+    int (*gemm_listed)(device_blas blas, int trans_a, int trans_b, int m, int n, int k, const void *alpha,
+                       const void *a, int a_type, int lda, const void *b, int b_type, int ldb, const void *beta,
+                       const void *c, int c_type, int ldc, int count, int sum_type, int algorithm);
     struct cusolver_functions solver;
 };
 
 struct cuda_values {
     int multiprocessors, kilohertz, single_to_double, architecture;
-    int data_types[TYPE_COUNT];
+    int sum_types[TYPE_COUNT][2], default_algorithm; /* The second index is 1 for pedantic sums. */
     int without_vectors, with_vectors;
 };
 

@@ -51,8 +51,8 @@ int cusolver_run(const struct device_table *table, struct solver solver, const s
 {
     const struct cusolver_functions *call = &table->cuda.solver;
     const struct cuda_values *value = &table->value.cuda;
-    int kind = value->data_types[job->type];
-    int real = value->data_types[type_real_part(job->type)];
+    int kind = table->value.data_types[job->type];
+    int real = table->value.data_types[type_real_part(job->type)];
     int vectors = job->with_vectors ? value->with_vectors : value->without_vectors;
     signed char letter = job->with_vectors ? 'A' : 'N';
 #define SINGULAR job->m, job->n, MATRIX(a), real, job->vector, MATRIX(u), MATRIX(v)

@@ -1,5 +1,4 @@
-#include "loader/table.h"
-
+#include "loader/compute.h"
 #include "loader/tensile.h"
 #include "support/numbers.h"
 
@@ -19,6 +18,7 @@ static const struct device_release releases[] = {
 
 static const struct device_symbol symbols[] = {
 #define FUNCTION(library, field, symbol) {library, offsetof(struct device_table, field), false, #symbol},
+#define OPTIONAL(library, field, symbol) {library, offsetof(struct device_table, field), true, #symbol},
 #define VALUE(field, number, name)
 #include "loader/hip.def"
 };
@@ -56,6 +56,22 @@ static bool examine(const struct device_table *table, int device, struct device_
     return true;
 }
 
+static int multiply(const struct device_table *table, device_blas blas, struct device_call work, bool pedantic)
+{
+    (void)pedantic;
+    struct device_product p = device_product_of(table, work.call);
+    int sums = table->value.data_types[type_of_sums(call_type(work.call))];
+    int algorithm = table->value.hip.default_algorithm;
+    if (p.is_listed)
+        return table->hip.gemm_listed(blas, p.trans_a, p.trans_b, p.m, p.n, p.k, work.alpha, p.a.data, p.a.type,
+                                      p.a.stride, p.b.data, p.b.type, p.b.stride, work.beta, p.c.data, p.c.type,
+                                      p.c.stride, p.c.data, p.c.type, p.c.stride, p.count, sums, algorithm, 0, 0);
+    return table->hip.gemm_spaced(blas, p.trans_a, p.trans_b, p.m, p.n, p.k, work.alpha, p.a.data, p.a.type, p.a.stride,
+                                  p.a.distance, p.b.data, p.b.type, p.b.stride, p.b.distance, work.beta, p.c.data,
+                                  p.c.type, p.c.stride, p.c.distance, p.c.data, p.c.type, p.c.stride, p.c.distance,
+                                  p.count, sums, algorithm, 0, 0);
+}
+
 const struct vendor hip_vendor = {
     .releases_named = "ROCm 6 or 7",
     .releases = releases,
@@ -68,10 +84,12 @@ const struct vendor hip_vendor = {
     .values =
         {
 #define FUNCTION(library, field, symbol)
+#define OPTIONAL(library, field, symbol)
 #define VALUE(field, number, name) .field = (number),
 #include "loader/hip.def"
         },
     .examine = examine,
+    .multiply = multiply,
     .open_solver = rocsolver_open,
     .run_solver = rocsolver_run,
     /* Guesses on the safe side: its decompositions have long serial stages. */

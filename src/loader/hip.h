@@ -16,29 +16,38 @@ struct hip_properties {
 };
 
 struct rocsolver_functions {
-    int (*getrf[TYPE_COUNT])(device_blas blas, int m, int n, void *a, int lda, void *pivots, int *info);
-    int (*getrs[TYPE_COUNT])(device_blas blas, int trans, int n, int nrhs, void *a, int lda, const void *pivots,
+    int (*getrf[BLAS_TYPES])(device_blas blas, int m, int n, void *a, int lda, void *pivots, int *info);
+    int (*getrs[BLAS_TYPES])(device_blas blas, int trans, int n, int nrhs, void *a, int lda, const void *pivots,
                              void *b, int ldb);
-    int (*potrf[TYPE_COUNT])(device_blas blas, int uplo, int n, void *a, int lda, int *info);
-    int (*geqrf[TYPE_COUNT])(device_blas blas, int m, int n, void *a, int lda, void *tau);
-    int (*ungqr[TYPE_COUNT])(device_blas blas, int m, int n, int k, void *a, int lda, void *tau);
-    int (*unmqr[TYPE_COUNT])(device_blas blas, int side, int trans, int m, int n, int k, void *a, int lda, void *tau,
+    int (*potrf[BLAS_TYPES])(device_blas blas, int uplo, int n, void *a, int lda, int *info);
+    int (*geqrf[BLAS_TYPES])(device_blas blas, int m, int n, void *a, int lda, void *tau);
+    int (*ungqr[BLAS_TYPES])(device_blas blas, int m, int n, int k, void *a, int lda, void *tau);
+    int (*unmqr[BLAS_TYPES])(device_blas blas, int side, int trans, int m, int n, int k, void *a, int lda, void *tau,
                              void *c, int ldc);
-    int (*heevd[TYPE_COUNT])(device_blas blas, int job, int uplo, int n, void *a, int lda, void *values,
+    int (*heevd[BLAS_TYPES])(device_blas blas, int job, int uplo, int n, void *a, int lda, void *values,
                              void *off_diagonal, int *info);
-    int (*gesvd[TYPE_COUNT])(device_blas blas, int job_u, int job_v, int m, int n, void *a, int lda, void *values,
+    int (*gesvd[BLAS_TYPES])(device_blas blas, int job_u, int job_v, int m, int n, void *a, int lda, void *values,
                              void *u, int ldu, void *vt, int ldvt, void *off_diagonal, int mode, int *info);
 };
 
 struct hip_part {
     int (*get_properties)(struct hip_properties *properties, int device);
     int (*peek_at_error)(void);
-    int (*set_pointer_mode)(device_blas blas, int mode);
+    /* Both write D, which may be C. */
+    int (*gemm_spaced)(device_blas blas, int trans_a, int trans_b, int m, int n, int k, const void *alpha,
+                       const void *a, int a_type, int lda, int64_t a_distance, const void *b, int b_type, int ldb,
+                       int64_t b_distance, const void *beta, const void *c, int c_type, int ldc, int64_t c_distance,
+                       void *d, int d_type, int ldd, int64_t d_distance, int count, int sum_type, int algorithm,
+                       int solution, unsigned flags);
+    int (*gemm_listed)(device_blas blas, int trans_a, int trans_b, int m, int n, int k, const void *alpha,
+                       const void *a, int a_type, int lda, const void *b, int b_type, int ldb, const void *beta,
+                       const void *c, int c_type, int ldc, const void *d, int d_type, int ldd, int count, int sum_type,
+                       int algorithm, int solution, unsigned flags);
     struct rocsolver_functions solver;
 };
 
 struct hip_values {
-    int host_scalars, device_scalars;
+    int default_algorithm;
     int without_eigenvectors, with_eigenvectors;
     int without_singular_vectors, with_singular_vectors, out_of_place;
 };

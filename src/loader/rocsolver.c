@@ -62,6 +62,6 @@ int rocsolver_run(const struct device_table *table, struct solver solver, const 
         status = table->call.take_error();
     /* Its routines switch the handle to scalars on the device, and one that fails may not switch back. */
     if (status)
-        table->hip.set_pointer_mode(solver.handle, table->value.hip.host_scalars);
+        table->call.set_pointer_mode(solver.handle, table->value.host_scalars);
     return status;
 }

@@ -2,15 +2,16 @@
  * take. Every function returns 0 for success. */
 #pragma once
 
+#include "call/call.h"
 #include "loader/cuda.h"
 #include "loader/hip.h"
 
 typedef struct vendor_context *device_context;
 typedef struct vendor_event *device_event;
 
-/* What the runtime knows of an address. The vendors' records all begin with the kind of memory, and differ after. */
+/* What the runtime knows of an address. The vendors' records all begin with these two, and differ after. */
 struct pointer_facts {
-    int kind;
+    int kind, device;
     int64_t rest[15];
 };
 
@@ -23,6 +24,8 @@ struct device_functions {
     int (*ask_about_pointer)(void *answer, int question, const void *memory);
 
     int (*count_devices)(int *count);
+    int (*current_device)(int *device);
+    int (*select_device)(int device);
     int (*exchange_capture_mode)(int *mode);
     int (*describe_pointer)(struct pointer_facts *facts, const void *memory);
     int (*get_memory)(size_t *free, size_t *total);
@@ -50,35 +53,54 @@ struct device_functions {
     int (*set_stream)(device_blas blas, device_stream stream);
     int (*set_math)(device_blas blas, int mode);
     int (*set_atomics)(device_blas blas, int mode);
-    int (*gemm[TYPE_COUNT])(device_blas blas, int trans_a, int trans_b, int m, int n, int k, const void *alpha,
+    int (*set_pointer_mode)(device_blas blas, int mode);
+    int (*gemm[BLAS_TYPES])(device_blas blas, int trans_a, int trans_b, int m, int n, int k, const void *alpha,
                             const void *a, int lda, const void *b, int ldb, const void *beta, void *c, int ldc);
     /* The second index is 1 for hemm. */
-    int (*symm[TYPE_COUNT][2])(device_blas blas, int side, int uplo, int m, int n, const void *alpha, const void *a,
+    int (*symm[BLAS_TYPES][2])(device_blas blas, int side, int uplo, int m, int n, const void *alpha, const void *a,
                                int lda, const void *b, int ldb, const void *beta, void *c, int ldc);
-    int (*trmm[TYPE_COUNT])(device_blas blas, int side, int uplo, int trans, int diag, int m, int n, const void *alpha,
+    int (*trmm[BLAS_TYPES])(device_blas blas, int side, int uplo, int trans, int diag, int m, int n, const void *alpha,
                             const void *a, int lda, const void *b, int ldb, void *c, int ldc);
-    int (*trsm[TYPE_COUNT])(device_blas blas, int side, int uplo, int trans, int diag, int m, int n, const void *alpha,
+    int (*trsm[BLAS_TYPES])(device_blas blas, int side, int uplo, int trans, int diag, int m, int n, const void *alpha,
                             const void *a, int lda, void *b, int ldb);
-    int (*gemv[TYPE_COUNT])(device_blas blas, int trans, int m, int n, const void *alpha, const void *a, int lda,
+    int (*gemv[BLAS_TYPES])(device_blas blas, int trans, int m, int n, const void *alpha, const void *a, int lda,
                             const void *x, int incx, const void *beta, void *y, int incy);
-    int (*hemv[TYPE_COUNT])(device_blas blas, int uplo, int n, const void *alpha, const void *a, int lda, const void *x,
+    int (*hemv[BLAS_TYPES])(device_blas blas, int uplo, int n, const void *alpha, const void *a, int lda, const void *x,
                             int incx, const void *beta, void *y, int incy);
     /* The second index is 1 for trsv. */
-    int (*trmv[TYPE_COUNT][2])(device_blas blas, int uplo, int trans, int diag, int n, const void *a, int lda, void *x,
+    int (*trmv[BLAS_TYPES][2])(device_blas blas, int uplo, int trans, int diag, int n, const void *a, int lda, void *x,
                                int incx);
-    int (*geam[TYPE_COUNT])(device_blas blas, int trans_a, int trans_b, int m, int n, const void *alpha, const void *a,
+    int (*geam[BLAS_TYPES])(device_blas blas, int trans_a, int trans_b, int m, int n, const void *alpha, const void *a,
                             int lda, const void *beta, const void *b, int ldb, void *c, int ldc);
-    int (*dgmm[TYPE_COUNT])(device_blas blas, int side, int m, int n, const void *a, int lda, const void *x, int incx,
+    int (*dgmm[BLAS_TYPES])(device_blas blas, int side, int m, int n, const void *a, int lda, const void *x, int incx,
                             void *c, int ldc);
     int (*asum[TYPE_F64 + 1])(device_blas blas, int n, const void *x, int incx, void *sum);
+    /* The second index is 1 for gerc. */
+    int (*ger[BLAS_TYPES][2])(device_blas blas, int m, int n, const void *alpha, const void *x, int incx, const void *y,
+                              int incy, void *a, int lda);
+
+    /* With 64-bit sizes, which ROCm has from 6.1 on; NULL before. */
+    struct {
+        int (*axpy)(device_blas blas, int64_t n, const void *alpha, int alpha_type, const void *x, int x_type,
+                    int64_t incx, void *y, int y_type, int64_t incy, int sum_type);
+        int (*scal)(device_blas blas, int64_t n, const void *alpha, int alpha_type, void *x, int x_type, int64_t incx,
+                    int sum_type);
+        /* The index is 1 for dotc. */
+        int (*dot[2])(device_blas blas, int64_t n, const void *x, int x_type, int64_t incx, const void *y, int y_type,
+                      int64_t incy, void *result, int result_type, int sum_type);
+        int (*copy[BLAS_TYPES])(device_blas blas, int64_t n, const void *x, int64_t incx, void *y, int64_t incy);
+        int (*asum[BLAS_TYPES])(device_blas blas, int64_t n, const void *x, int64_t incx, void *sum);
+    } vectors;
 };
 
 struct device_values {
     int not_ready, invalid_value;
-    int upload, download;
+    int upload, download, any_direction;
     int independent_stream, untimed_event, read_only_pin, relaxed_capture, allocation_number;
-    int unknown_memory, pinned_memory;
-    int default_math, pedantic_math, no_atomics;
+    int unknown_memory, pinned_memory, device_memory;
+    int default_math, pedantic_math, unrounded_math, no_atomics, host_scalars, device_scalars;
+    int refusals[2]; /* The BLAS library's statuses for a job that it cannot do. */
+    int data_types[TYPE_COUNT];
     int no_transpose, transpose, conjugate_transpose;
     int upper, lower, left, right, non_unit, unit;
     struct cuda_values cuda;
@@ -117,8 +139,22 @@ struct device_release {
 
 /* What can be learned of a device without opening it. */
 struct device_facts {
-    double flop_rate[2]; /* Nominal, in single then double precision. */
+    double flop_rate[2];    /* Nominal, in single then double precision. */
+    unsigned lacking_types; /* A bit for each type of input that it cannot multiply. */
     char problem[128];
+};
+
+/* Matrix units run the narrow types at 2 to 16 times the rate of single precision. */
+static inline double device_rate_in(enum type type, const double flop_rate[2])
+{
+    return flop_rate[type_is_double(type)] * (type_size(type) == 2 ? 8 : type_size(type) == 1 ? 2 : 1);
+}
+
+/* A call whose operands are on the device. Its scalars are where the handle's pointer mode says. */
+struct device_call {
+    const struct call *call;
+    const void *alpha, *beta;
+    void *result;
 };
 
 enum solver_family { FAMILY_FACTORS, FAMILY_EIGENVALUES, FAMILY_SINGULAR_VALUES, FAMILY_COUNT };
@@ -136,6 +172,12 @@ struct vendor {
 
     /* Returns false, with the problem, for a device that must be left alone. */
     bool (*examine)(const struct device_table *table, int device, struct device_facts *facts);
+
+    /* gemm in any type, or a batch of it. */
+    int (*multiply)(const struct device_table *table, device_blas blas, struct device_call work, bool pedantic);
+
+    /* Whether a BLAS handle may go on to another stream while its work on the last is unfinished. */
+    bool blas_follows_streams;
 
     /* Whether pinning memory that the program has pinned is refused, and so does no harm. */
     bool refuses_second_pin;

@@ -1,9 +1,9 @@
 #include "offload/copying.h"
 
 #include "offload/faulting.h"
-#include "offload/workers.h"
 #include "support/clock.h"
 #include "support/shield.h"
+#include "support/workers.h"
 
 #include <string.h>
 
@@ -113,13 +113,13 @@ static enum reason run_in_series(struct copy copy, const struct call *call, cons
         /* The first call that scatters into a fresh array faults all of it in. */
         if (copy.to_step < LEAST_STRIDE_BYTES || !faulting_is_untouched(copy.to + copy.length / 2 * copy.to_step))
             return REASON_COUNT;
-        workers_spread(copy_share, &copy, true);
+        workers_spread((struct spread){copy_share, &copy, workers_count(), true});
         return REASON_SHARED;
     }
     prepare_target(copy);
     int64_t began = clock_now();
     if (series.calls_alone == 0) {
-        workers_spread(copy_share, &copy, false);
+        workers_spread((struct spread){copy_share, &copy, workers_count(), false});
         note_shared(clock_now() - began);
         return REASON_SHARED;
     }

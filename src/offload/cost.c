@@ -2,6 +2,7 @@
 
 #include "offload/cost.h"
 
+#include "call/batch.h"
 #include "call/parts.h"
 #include "support/numbers.h"
 
@@ -28,7 +29,10 @@
 static double stored_bytes(const struct call *call, enum role role)
 {
     struct block extent = call_extent(call, role);
-    return mask_bytes(call_mask(call, role), extent.rows, extent.columns, call_type(call));
+    enum type type = type_on_gpu(call_type(call));
+    return mask_bytes(call_mask(call, role), extent.rows, extent.columns,
+                      role == ROLE_C ? type_of_output(type) : type) *
+           (double)(batch_shares(call, role) ? 1 : call_members(call));
 }
 
 static double footprint(const struct call *call)
@@ -92,6 +96,8 @@ double cost_on_cpu(const struct call *call, int threads, double slowness)
     struct block output = call_extent(call, call_output(call));
     double shares = !call_is_in_place(call) ? (double)output.rows * (double)output.columns / 1024
                                             : (double)(call->side == 'L' ? call->n : call->m) / 8;
+    if (call->members)
+        shares = fmax(shares, 1) * (double)call_members(call);
     double busy = fmax(fmin(threads, fmin(flops / FLOPS_FOR_A_THREAD, shares)), 1);
     return slowness * flops / (busy * rate) + traffic(call) / fmin(2 * busy * CORE_MEMORY_RATE, MEMORY_RATE) +
            busy * THREAD_START_SECONDS;
@@ -100,17 +106,23 @@ double cost_on_cpu(const struct call *call, int threads, double slowness)
 /* The cores copy no faster than one bus carries, so more GPUs divide only the arithmetic. */
 static double cost_in_shares(const struct call *call, const struct supply *supply, int shares)
 {
-    double bytes = shares == 1 ? fmax(traffic(call) - supply->resident_bytes, 0) : 0;
-    for (int index = 0; index < shares && shares > 1; index++) {
+    bool is_cut = shares > 1 && !call->members;
+    double bytes = is_cut ? 0 : fmax(traffic(call) - supply->resident_bytes, 0);
+    for (int index = 0; index < shares && is_cut; index++) {
         struct parts parts;
         parts_share(&parts, call, index, shares);
         for (int i = 0; i < parts.count; i++)
             bytes += traffic(&parts.part[i].call);
     }
-    /* Cut into so many parts along each of three sides, a call sends each operand that many times. */
-    double cuts = fmax(sqrt(footprint(call) / shares / (double)supply->memory_limit), 1);
+    /* Cut into so many parts along each of three sides, or of two where the sums must stay whole, a call sends each
+     * operand that many times. */
+    double excess = footprint(call) / (double)larger(shares, call_members(call)) / (double)supply->memory_limit;
+    double cuts = fmax(type_rounds_sums(call_type(call)) ? excess : sqrt(excess), 1);
     double bus = cost_of_crossing(bytes * cuts, supply);
     double compute = fmax(call_flops(call) * supply->sharers / (supply->flop_rate * shares), cost_of_resident(supply));
+    /* The vendors' kernels work on squares of 32 at least. */
+    if (call->members)
+        compute *= (double)round_up(call->m, 32) / (double)call->m * (double)round_up(call->n, 32) / (double)call->n;
     if (call->routine->operation == OP_TRSM)
         compute += (double)call_depth(call) * SOLVE_STEP_SECONDS;
     return LAUNCH_SECONDS * (cuts * cuts * cuts * supply->sharers + 4 * (shares - 1)) + fmax(bus, compute) +

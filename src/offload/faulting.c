@@ -16,7 +16,7 @@ enum { LEAST_PAGES_TO_ADVISE = 24 };
 
 static int64_t address_of(const struct faulting *faulting, int64_t row, int64_t column)
 {
-    return (intptr_t)operand_at(faulting->output->host, faulting->type, row, column);
+    return (intptr_t)operand_at(faulting->output->host, faulting->output->host_type, row, column);
 }
 
 static int64_t end_of(const struct faulting *faulting)
@@ -49,7 +49,7 @@ static void populate_part(const struct batch *batch, int part)
     int64_t start = larger(page_start, first);
     int64_t end = smaller(page_start + HUGE_PAGE, end_of(faulting));
 
-    int64_t column_bytes = output->host.stride * type_size(faulting->type);
+    int64_t column_bytes = output->host.stride * type_size(faulting->output->host_type);
     if (!mask.uplo || column_bytes < 16 * KIB) {
         populate(start, end);
         return;
@@ -81,9 +81,9 @@ static char *ask_for_huge_pages(const char *address, int64_t bytes_of_use)
     return mapping.end;
 }
 
-static void count_pages(struct faulting *faulting, const struct area *output, enum type type)
+static void count_pages(struct faulting *faulting, const struct area *output)
 {
-    *faulting = (struct faulting){.batch.run = populate_part, .output = output, .type = type};
+    *faulting = (struct faulting){.batch.run = populate_part, .output = output};
     int64_t rows = output->extent.rows;
     if (end_of(faulting) - address_of(faulting, 0, 0) < HUGE_PAGE || 8 * rows < 7 * output->host.stride)
         return;
@@ -92,9 +92,9 @@ static void count_pages(struct faulting *faulting, const struct area *output, en
         faulting->pages = (end_of(faulting) - 1) / HUGE_PAGE - address_of(faulting, 0, 0) / HUGE_PAGE + 1;
 }
 
-void faulting_begin(struct faulting *faulting, const struct area *output, enum type type)
+void faulting_begin(struct faulting *faulting, const struct area *output)
 {
-    count_pages(faulting, output, type);
+    count_pages(faulting, output);
     if (faulting->pages >= LEAST_PAGES_TO_ADVISE)
         ask_for_huge_pages(output->host.data, faulting->pages * HUGE_PAGE);
 }
@@ -117,9 +117,9 @@ bool faulting_prepare_buffer(char *start, int64_t bytes, int64_t bytes_of_use)
     if (!end)
         return false;
     int64_t count = smaller(bytes, end - start) / type_size(TYPE_F32);
-    struct area buffer = {.host = {start, count}, .extent = {0, 0, count, 1}};
+    struct area buffer = {.host = {start, count}, .extent = {0, 0, count, 1}, .host_type = TYPE_F32};
     struct faulting faulting;
-    count_pages(&faulting, &buffer, TYPE_F32);
+    count_pages(&faulting, &buffer);
     while (faulting_advance(&faulting))
         workers_finish(&faulting.batch);
     return true;

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "offload/plan.h"
-#include "offload/workers.h"
+#include "support/workers.h"
 
 enum { MOST_FAULTING_PARTS = 16 };
 
@@ -11,12 +11,11 @@ enum { MOST_FAULTING_PARTS = 16 };
 struct faulting {
     struct batch batch;
     const struct area *output;
-    enum type type;
     int64_t pages, submitted;
 };
 
 /* Leaves nothing to do unless the output looks untouched. A large one gets huge pages. No contents are changed. */
-void faulting_begin(struct faulting *faulting, const struct area *output, enum type type);
+void faulting_begin(struct faulting *faulting, const struct area *output);
 
 /* Submits more once the last batch is done. Returns whether it did. */
 bool faulting_advance(struct faulting *faulting);

@@ -14,6 +14,8 @@
 /* In less free memory than this, operands would cross the bus so often that the CPU is the better place. */
 #define LEAST_USEFUL_MEMORY (32 * MIB)
 
+enum { LEAST_BATCH = 4 };
+
 struct lifting {
     const struct cpu_routine *cpu;
     struct outcome *outcome;
@@ -50,7 +52,7 @@ static void run_plan(struct gpu *gpu, void *context)
     plan->may_vary = settings()->offload != OFFLOAD_ALWAYS;
     int64_t room = memory_reserve(gpu, plan->arena_bytes);
     if (room >= plan->arena_bytes) {
-        tiling_fill(plan, gpu_flop_rate(plan->type), lifting->memory_limit, gpu->pins_in_place);
+        tiling_fill(plan, gpu_flop_rate(call_type(plan->call)), lifting->memory_limit, gpu->pins_in_place);
         trip->delivered = pipeline_run(gpu, plan, lifting->outcome);
     } else if (room >= LEAST_USEFUL_MEMORY) {
         lifting->memory_limit = room;
@@ -86,6 +88,22 @@ static void run_on_cpu(const struct lifting *lifting, const struct call *call)
         pthread_mutex_unlock(lifting->cpu_turn);
 }
 
+/* A batch's block can begin and end inside a member. */
+static void finish_block(const struct lifting *lifting, const struct call *call, struct block block)
+{
+    for (int64_t index = block.column / call->n; index * call->n < block.column + block.columns; index++) {
+        struct call member = call->members ? batch_member(call, index) : *call;
+        int64_t left = block.column - index * call->n;
+        struct parts parts = {0};
+        parts_add(
+            &parts, &member,
+            block_between(block.row, larger(left, 0), block.row + block.rows, smaller(left + block.columns, call->n)),
+            (struct slice){0, call_depth(call)});
+        for (int i = 0; i < parts.count; i++)
+            run_on_cpu(lifting, &parts.part[i].call);
+    }
+}
+
 static void finish_on_cpu(const struct lifting *lifting, const struct plan *plan, int delivered)
 {
     if (delivered == 0) {
@@ -97,10 +115,7 @@ static void finish_on_cpu(const struct lifting *lifting, const struct plan *plan
         struct block block = downloads->items[next++].block;
         while (next < downloads->count && extends(plan->call, &block, downloads->items[next].block))
             next++;
-        struct parts parts = {0};
-        parts_add(&parts, plan->call, block, (struct slice){0, call_depth(plan->call)});
-        for (int i = 0; i < parts.count; i++)
-            run_on_cpu(lifting, &parts.part[i].call);
+        finish_block(lifting, plan->call, block);
     }
 }
 
@@ -129,18 +144,46 @@ static bool lift_whole(struct lifting *lifting, const struct call *call)
     return !trip.too_large;
 }
 
+static void lift_in_parts(struct lifting *lifting, const struct call *call);
+
+static void lift_members(struct lifting *lifting, const struct call *call, int64_t first, int64_t end)
+{
+    struct batch_call part;
+    if (first == end)
+        return;
+    batch_take_range(&part, call, first, end - first);
+    lift_in_parts(lifting, &part.call);
+}
+
 static void lift_in_parts(struct lifting *lifting, const struct call *call)
 {
+    int64_t count = call_members(call);
+    /* A few members overlap their transfers better in tiles than as a batch. */
+    if (call->members && count < LEAST_BATCH) {
+        for (int64_t index = 0; index < count; index++) {
+            struct call member = batch_member(call, index);
+            lift_in_parts(lifting, &member);
+        }
+        return;
+    }
     if (lift_whole(lifting, call))
         return;
     lifting->reuses[ROLE_A] = lifting->reuses[ROLE_B] = false;
-    struct parts parts;
-    parts_halve(&parts, call);
-    for (int i = 0; i < parts.count; i++)
-        lift_in_parts(lifting, &parts.part[i].call);
+    if (call->members) {
+        lift_members(lifting, call, 0, count / 2);
+        lift_members(lifting, call, count / 2, count);
+    } else if (parts_can_halve(call)) {
+        struct parts parts;
+        parts_halve(&parts, call);
+        for (int i = 0; i < parts.count; i++)
+            lift_in_parts(lifting, &parts.part[i].call);
+    } else {
+        outcome_give_up(lifting->outcome, REASON_GPU_MEMORY);
+        run_on_cpu(lifting, call);
+    }
 }
 
-struct spread {
+struct sharing {
     const struct call *call;
     const struct cpu_routine *cpu;
     struct outcome *outcome;
@@ -150,20 +193,25 @@ struct spread {
 
 static void lift_share(void *context, int index)
 {
-    struct spread *spread = context;
+    struct sharing *sharing = context;
     struct outcome outcome = {.lifted = true};
-    struct lifting lifting = {spread->cpu, &outcome, fleet_memory_limit(), index, &spread->turn, {0}};
-    struct parts parts;
-    parts_share(&parts, spread->call, index, spread->shares);
+    struct lifting lifting = {sharing->cpu, &outcome, fleet_memory_limit(), index, &sharing->turn, {0}};
+    const struct call *call = sharing->call;
+    struct parts parts = {0};
+    if (call->members)
+        lift_members(&lifting, call, call_members(call) * index / sharing->shares,
+                     call_members(call) * (index + 1) / sharing->shares);
+    else
+        parts_share(&parts, call, index, sharing->shares);
     for (int i = 0; i < parts.count; i++)
         lift_in_parts(&lifting, &parts.part[i].call);
 
-    pthread_mutex_lock(&spread->turn);
-    spread->outcome->bytes_up += outcome.bytes_up;
-    spread->outcome->bytes_down += outcome.bytes_down;
+    pthread_mutex_lock(&sharing->turn);
+    sharing->outcome->bytes_up += outcome.bytes_up;
+    sharing->outcome->bytes_down += outcome.bytes_down;
     if (!outcome.lifted)
-        outcome_give_up(spread->outcome, outcome.reason);
-    pthread_mutex_unlock(&spread->turn);
+        outcome_give_up(sharing->outcome, outcome.reason);
+    pthread_mutex_unlock(&sharing->turn);
 }
 
 void lift(const struct call *call, const struct cpu_routine *cpu, int shares, const bool reuses[2],
@@ -176,6 +224,6 @@ void lift(const struct call *call, const struct cpu_routine *cpu, int shares, co
     }
     struct shield shield;
     shield_raise(&shield);
-    run_side_by_side(shares, lift_share, &(struct spread){call, cpu, outcome, shares, PTHREAD_MUTEX_INITIALIZER});
+    run_side_by_side(shares, lift_share, &(struct sharing){call, cpu, outcome, shares, PTHREAD_MUTEX_INITIALIZER});
     shield_lower(&shield);
 }

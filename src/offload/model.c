@@ -9,6 +9,7 @@
 #include "support/ranks.h"
 #include "support/settings.h"
 #include "support/shield.h"
+#include "support/workers.h"
 
 #include <math.h>
 #include <pthread.h>
@@ -30,7 +31,7 @@ struct kind {
 };
 
 static struct kind kinds[1024];
-static struct correction general_cpu[TYPE_COUNT], general_gpu;
+static struct correction general_cpu[BLAS_TYPES], general_gpu;
 
 static struct profile cached = {{1, 1, 1, 1}, 1, {20e12, 10e12}, 0.35};
 static char profile_key[PATH_MAX + 256];
@@ -64,7 +65,7 @@ static double cpu_factor(enum type type)
 {
     /* A library that is quick in one type most likely is in the others. */
     double fallback = cached.cpu_factor[type];
-    for (int other = 0; other < TYPE_COUNT; other++)
+    for (int other = 0; other < BLAS_TYPES; other++)
         if (general_cpu[other].measurements && cached.cpu_factor[type] == 1)
             fallback = general_cpu[other].factor;
     return factor_or(&general_cpu[type], fallback);
@@ -72,7 +73,7 @@ static double cpu_factor(enum type type)
 
 static double flop_rate(enum type type)
 {
-    return gpu_has_started() ? gpu_flop_rate(type) : cached.gpu_flop_rate[type_is_double(type)];
+    return gpu_has_started() ? gpu_flop_rate(type) : device_rate_in(type, cached.gpu_flop_rate);
 }
 
 static struct supply supply_for(enum type type)
@@ -98,7 +99,7 @@ __attribute__((destructor)) static void save_profile(void)
     struct profile profile = {.gpu_factor = factor_or(&general_gpu, cached.gpu_factor),
                               .gpu_flop_rate = {flop_rate(TYPE_F32), flop_rate(TYPE_F64)},
                               .start_seconds = (cached.start_seconds + start_seconds) / 2};
-    for (int type = 0; type < TYPE_COUNT; type++)
+    for (int type = 0; type < BLAS_TYPES; type++)
         profile.cpu_factor[type] = factor_or(&general_cpu[type], cached.cpu_factor[type]);
     profile_save(&profile, profile_key);
     shield_lower(&shield);
@@ -109,7 +110,7 @@ static _Thread_local const struct library *first_library;
 
 static void load_profile(void)
 {
-    copy_threads = gpu_copy_threads();
+    copy_threads = workers_wanted();
     cores = usable_cores();
     likely_sharers = placement_guess_sharers();
     struct utsname machine;
@@ -150,13 +151,19 @@ static double describe_level_3(struct estimate *estimate, const struct call *cal
 {
     enum type type = estimate->type;
     struct block output = call_extent(call, call_output(call));
-    const int64_t traits[] = {
-        call->routine - routines, call->trans_a,           call->trans_b,       call_has_side(call) ? call->side : 0,
-        call_reads_output(call),  size_class(output.rows), size_class(call->n), size_class(call_depth(call))};
+    const int64_t traits[] = {call->routine - routines,
+                              call->trans_a,
+                              call->trans_b,
+                              call_has_side(call) ? call->side : 0,
+                              call_reads_output(call),
+                              size_class(output.rows),
+                              size_class(call->n),
+                              size_class(call_depth(call)),
+                              size_class(call_members(call))};
     estimate->kinds[ON_CPU] = mixed(estimate->kinds[ON_CPU], traits, COUNT_OF(traits));
     /* Some libraries make gemmtr of gemv, which says nothing about their other routines. */
-    estimate->typical =
-        smaller(smaller(output.rows, output.columns), call_depth(call)) >= 256 && call->routine->operation != OP_GEMMTR;
+    estimate->typical = smaller(smaller(output.rows, output.columns), call_depth(call)) >= 256 &&
+                        call->routine->operation != OP_GEMMTR && type_is_blas(call_type(call)) && !call->members;
     estimate->uncorrected[ON_CPU] = cost_on_cpu(call, threads, 1);
     estimate->uncorrected[ON_GPU] = cost_on_gpu(call, supply, &estimate->shares);
     return cost_on_cpu(call, threads, cpu_factor(type));
@@ -193,12 +200,13 @@ struct estimate model_estimate(const struct task *task)
     first_library = cpu->library;
     pthread_once(&once, load_profile);
 
-    int threads = cpu->function ? library_threads(cpu->library) : 1;
+    int threads = cpu_threads(cpu);
     /* Ranks that are not bound each start a thread for every core. */
     if (ranks()->local_count > 1)
         threads = (int)smaller(threads, cores);
-    struct estimate estimate = {.kinds[ON_CPU] = (uintptr_t)cpu->library + threads, .type = cpu->routine->type};
-    struct supply supply = supply_for(estimate.type);
+    struct estimate estimate = {.kinds[ON_CPU] = (uintptr_t)cpu->library + threads,
+                                .type = type_on_cpu(cpu->routine->type)};
+    struct supply supply = supply_for(cpu->routine->type);
     supply.resident_bytes = task->resident_bytes;
     double on_cpu = task->lapack                       ? describe_lapack(&estimate, task->lapack, threads, &supply)
                     : routine_is_level_3(cpu->routine) ? describe_level_3(&estimate, task->call, threads, &supply)

@@ -8,7 +8,7 @@ static struct window span_of(const struct plan *plan, const struct transfer *tra
 {
     struct operand host = plan->areas[transfer->role].host;
     struct block block = transfer->block;
-    enum type type = plan->type;
+    enum type type = plan->areas[transfer->role].host_type;
     return (struct window){.start = operand_at(host, type, block.row, block.column),
                            .end = operand_at(host, type, block.row + block.rows, block.column + block.columns - 1)};
 }
@@ -20,11 +20,14 @@ static bool is_dense(const struct plan *plan, const struct transfer *transfer)
     int64_t rows = transfer->block.rows;
     bool one_run =
         transfer->block.columns == 1 || (stride == rows && stride == plan->areas[transfer->role].device.stride);
-    return one_run || (4 * rows >= 3 * stride && rows * type_size(plan->type) >= plan->piece_bytes / 4096);
+    return one_run || (4 * rows >= 3 * stride &&
+                       rows * type_size(plan->areas[transfer->role].host_type) >= plan->piece_bytes / 4096);
 }
 
 bool window_covers(const struct window *window, const struct plan *plan, const struct transfer *transfer)
 {
+    if (!window->start)
+        return false;
     struct window span = span_of(plan, transfer);
     return span.start >= window->start && span.end <= window->end && is_dense(plan, transfer);
 }
@@ -34,7 +37,8 @@ struct window window_from(const struct plan *plan, const struct transfers *trans
     const struct transfer *first = &transfers->items[index];
     /* A fault can leave a download half written, so its target must be something that the CPU does not need. */
     bool safe = transfers == &plan->uploads || !plan->needs_output;
-    if (!safe || plan->areas[first->role].mask.uplo || !is_dense(plan, first))
+    const struct area *area = &plan->areas[first->role];
+    if (!safe || area->mask.uplo || !area_is_plain(area) || !is_dense(plan, first))
         return (struct window){0};
 
     struct window window = span_of(plan, first);

@@ -55,7 +55,7 @@ static struct operand on_device(const struct pipeline *pipeline, struct place pl
     struct operand whole = area->device;
     if (!whole.data)
         whole.data = pipeline->gpu->arena + area->offset;
-    return (struct operand){operand_at(whole, pipeline->plan->type, place.row, place.column), whole.stride};
+    return (struct operand){operand_at(whole, area->device_type, place.row, place.column), whole.stride};
 }
 
 static struct operand in_slot(const struct pipeline *pipeline, const struct flow *flow, int index)
@@ -71,11 +71,9 @@ static void stage(struct pipeline *pipeline, struct flow *flow, int index)
     if (flow->in_place[slot_of(flow, index)])
         return;
     struct staging *staging = &flow->stagings[slot_of(flow, index)];
-    staging->mask = plan->areas[transfer->role].mask;
-    staging->host = plan->areas[transfer->role].host;
+    staging->area = &plan->areas[transfer->role];
     staging->packed = in_slot(pipeline, flow, index);
     staging->block = transfer->block;
-    staging->type = plan->type;
     staging->to_host = flow == &pipeline->down;
     staging_submit(staging);
 }
@@ -90,14 +88,15 @@ static bool send_across(struct pipeline *pipeline, struct flow *flow, int index)
     const struct device_table *table = pipeline->gpu->table;
     const struct transfer *transfer = &flow->transfers->items[index];
     struct block block = transfer->block;
-    int64_t size = type_size(pipeline->plan->type);
+    enum type type = pipeline->plan->areas[transfer->role].device_type;
+    int64_t size = type_size(type);
     enum role area = flow == &pipeline->up ? transfer->role : ROLE_C;
     struct operand device = on_device(pipeline, (struct place){area, block.row, block.column});
     struct operand slot = in_slot(pipeline, flow, index);
     bool in_place = flow->in_place[slot_of(flow, index)];
     if (in_place) {
         slot = pipeline->plan->areas[transfer->role].host;
-        slot.data = operand_at(slot, pipeline->plan->type, block.row, block.column);
+        slot.data = operand_at(slot, type, block.row, block.column);
     }
     bool upward = flow == &pipeline->up;
     struct operand to = upward ? device : slot;
@@ -176,8 +175,14 @@ static bool issue_step(struct pipeline *pipeline, const struct step *step)
     pipeline->uploads_awaited = step->uploads_needed;
 
     struct call call = step->part.call;
-    for (int role = 0; role < MATRIX_ROLES; role++)
+    struct members members = {.count = step->members};
+    for (int role = 0; role < MATRIX_ROLES; role++) {
         call.operands[role] = on_device(pipeline, step->part.places[role]);
+        if (!batch_shares(pipeline->plan->call, role))
+            members.spacings[role].distance = call.operands[role].stride * call_extent(&call, role).columns;
+    }
+    call.members = members.count > 1 ? &members : NULL;
+    call.routine = routine_for(call.routine->operation, type_on_gpu(call_type(&call)));
     if (!gpu_check_launch(gpu, device_compute(gpu->table, gpu->blas, &call), call.routine->name)) {
         pipeline->failed = true;
         return false;
@@ -255,8 +260,9 @@ int pipeline_run(struct gpu *gpu, const struct plan *plan, struct outcome *outco
                                 .up = {.transfers = &plan->uploads, .lane = &gpu->up},
                                 .down = {.transfers = &plan->downloads, .lane = &gpu->down}};
     workers_expect_more(true);
-    if (workers_count() > 1 && plan->downloads.count > 0 && !plan->needs_output)
-        faulting_begin(&pipeline.faulting, &plan->areas[ROLE_C], plan->type);
+    if (workers_count() > 1 && plan->downloads.count > 0 && !plan->needs_output &&
+        plan->areas[ROLE_C].scatter.columns == 0)
+        faulting_begin(&pipeline.faulting, &plan->areas[ROLE_C]);
     int64_t last_progress = clock_now();
     while (!is_complete(&pipeline) && !pipeline.failed && !fleet_closing) {
         bool progress = advance_uploads(&pipeline);

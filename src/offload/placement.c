@@ -48,6 +48,7 @@ void placement_choose(struct placement *placement, const struct device_table *ta
     /* The devices are dealt out to the ranks in turn, or the ranks to the devices. */
     for (int i = first; i < count; i += job->local_count) {
         placement->devices[placement->count++] = usable[i];
+        placement->facts.lacking_types |= facts[i].lacking_types;
         for (int precision = 0; precision < 2; precision++)
             placement->facts.flop_rate[precision] =
                 fmin(placement->facts.flop_rate[precision], facts[i].flop_rate[precision]);

@@ -8,25 +8,40 @@ static bool is_one_array(const struct call *call)
 {
     struct block a = call_extent(call, ROLE_A);
     struct block b = call_extent(call, ROLE_B);
-    return !call_has_side(call) && call->a.data == call->b.data && call->a.stride == call->b.stride &&
+    return !call_has_side(call) && !call->members && call->a.data == call->b.data && call->a.stride == call->b.stride &&
            a.rows == b.rows && a.columns == b.columns;
 }
 
-/* The fast kernels want aligned columns; short ones are not worth the padding. */
+/* The fast kernels want aligned columns; short ones are not worth the padding, but cuBLAS needs it for bytes. */
 int64_t plan_stride(enum type type, int64_t rows)
 {
     int64_t size = type_size(type);
-    return round_up(rows * size, rows >= 512 ? 128 : rows >= 32 ? 16 : size) / size;
+    return round_up(rows * size, rows >= 512 ? 128 : rows >= 32 || size == 1 ? 16 : size) / size;
+}
+
+static struct area area_of(const struct call *call, enum role role)
+{
+    enum type on_gpu = type_on_gpu(call_type(call));
+    struct area area = {call->operands[role], call_extent(call, role), call_mask(call, role),
+                        .host_type = call_operand_type(call, role),
+                        .device_type = role == ROLE_C ? type_of_output(on_gpu) : type_of_inputs(on_gpu)};
+    if (batch_shares(call, role))
+        return area;
+    struct spacing spacing = call->members->spacings[role];
+    if (spacing.addresses || spacing.distance % area.extent.columns ||
+        spacing.distance / area.extent.columns != area.host.stride)
+        area.scatter = (struct scatter){area.extent.columns, spacing};
+    area.extent.columns *= call->members->count;
+    return area;
 }
 
 void plan_begin(struct plan *plan, const struct call *call, const struct operand resident[2])
 {
-    *plan = (struct plan){.call = call, .type = call_type(call), .needs_output = call_reads_output(call)};
-    int64_t size = type_size(call_type(call));
+    *plan = (struct plan){.call = call, .needs_output = call_reads_output(call)};
     for (int role = 0; role < MATRIX_ROLES; role++) {
-        struct block extent = call_extent(call, role);
         struct area *area = &plan->areas[role];
-        *area = (struct area){.host = call->operands[role], .extent = extent, .mask = call_mask(call, role)};
+        *area = area_of(call, role);
+        struct block extent = area->extent;
         plan->sources[role] = role == ROLE_B && is_one_array(call) ? ROLE_A : role;
         if (plan->sources[role] == ROLE_A && role != ROLE_A)
             continue;
@@ -36,8 +51,8 @@ void plan_begin(struct plan *plan, const struct call *call, const struct operand
             continue;
         }
         area->offset = plan->arena_bytes;
-        area->device.stride = plan_stride(plan->type, extent.rows);
-        plan->arena_bytes += round_up(area->device.stride * extent.columns * size, 256);
+        area->device.stride = plan_stride(area->device_type, extent.rows);
+        plan->arena_bytes += round_up(area->device.stride * extent.columns * type_size(area->device_type), 256);
     }
     /* Downloads always come from C's area. trsm works in place, but the vendors' trmm is much faster out of place. */
     if (!call_is_in_place(call))
@@ -52,8 +67,8 @@ void plan_begin(struct plan *plan, const struct call *call, const struct operand
 
 void plan_begin_copy(struct plan *plan, enum type type, struct area matrix)
 {
-    *plan = (struct plan){.type = type,
-                          .areas[ROLE_C] = matrix,
+    matrix.host_type = matrix.device_type = type;
+    *plan = (struct plan){.areas[ROLE_C] = matrix,
                           .arena_bytes = matrix.extent.rows * matrix.extent.columns * type_size(type)};
 }
 
@@ -95,7 +110,7 @@ static void add_pieces(struct plan *plan, struct transfers *list, enum role role
     block = mask_trim(plan->areas[role].mask, block);
     if (block_is_empty(block))
         return;
-    int64_t elements = plan->piece_bytes / type_size(plan->type);
+    int64_t elements = plan->piece_bytes / type_size(plan->areas[role].device_type);
     int64_t stride = plan_packed_stride(plan, &(struct transfer){.role = role, .block = block});
     /* The masked corner of a piece crosses the bus for nothing, so a triangle is cut into eight at least. */
     int64_t widest = plan->areas[role].mask.uplo ? larger(plan->areas[role].extent.rows / 8, 128) : INT32_MAX;
@@ -133,11 +148,12 @@ static void require(struct plan *plan, enum role role, struct block needed)
     plan->areas[role].present = block_between(top, left, bottom, right);
 }
 
-static void add_step(struct plan *plan, struct part *part)
+static void add_step(struct plan *plan, struct part *part, int64_t members)
 {
     for (int role = 0; role < MATRIX_ROLES; role++) {
         struct place *place = &part->places[role];
         struct block extent = call_extent(&part->call, role);
+        extent.columns *= batch_shares(plan->call, role) ? 1 : members;
         place->role = plan->sources[place->role];
         if (!block_is_empty(extent) && (place->role != ROLE_C || call_reads_output(plan->call)))
             require(plan, place->role, (struct block){place->row, place->column, extent.rows, extent.columns});
@@ -148,7 +164,7 @@ static void add_step(struct plan *plan, struct part *part)
     if (!steps)
         return;
     plan->steps = steps;
-    steps[plan->step_count++] = (struct step){.part = *part, .uploads_needed = plan->uploads.count};
+    steps[plan->step_count++] = (struct step){*part, members, .uploads_needed = plan->uploads.count};
 }
 
 void plan_compute(struct plan *plan, struct block block, struct slice slice)
@@ -160,7 +176,18 @@ void plan_compute(struct plan *plan, struct block block, struct slice slice)
     else
         parts_add_rectangle(&parts, plan->call, mask_trim(call_mask(plan->call, ROLE_C), block), slice);
     for (int i = 0; i < parts.count; i++)
-        add_step(plan, &parts.part[i]);
+        add_step(plan, &parts.part[i], 1);
+}
+
+struct block plan_compute_members(struct plan *plan, int64_t first, int64_t count)
+{
+    const struct call *call = plan->call;
+    struct part part = {.call = batch_member(call, first)};
+    for (int role = 0; role < MATRIX_ROLES; role++)
+        part.places[role] =
+            (struct place){role, 0, batch_shares(call, role) ? 0 : first * call_extent(call, role).columns};
+    add_step(plan, &part, count);
+    return (struct block){0, first * call->n, call->m, count * call->n};
 }
 
 void plan_deliver(struct plan *plan, struct block block)

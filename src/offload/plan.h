@@ -4,6 +4,7 @@
  * each element that is read crosses the bus once, just before the first step that needs it. */
 #pragma once
 
+#include "call/batch.h"
 #include "call/parts.h"
 
 /* One piece of an operand, no larger than a slot. */
@@ -20,8 +21,15 @@ struct transfers {
 
 struct step {
     struct part part;
+    int64_t members; /* Of a batch, from the part's on. */
     int uploads_needed;
     bool ends_tile;
+};
+
+/* A batch's matrices lie side by side on the device, as one. In the caller's memory, they may not. */
+struct scatter {
+    int64_t columns; /* Of each; 0 where they do. */
+    struct spacing spacing;
 };
 
 /* An operand, and where it lies on the device. */
@@ -32,12 +40,19 @@ struct area {
     struct operand device; /* With no data, it is in the arena. */
     struct block present;  /* What is on the device by the end of the plan so far. */
     int64_t offset;        /* In the arena. */
+    enum type host_type, device_type;
+    struct scatter scatter;
 };
+
+/* Whether the bus could take the operand as it lies in the caller's memory. */
+static inline bool area_is_plain(const struct area *area)
+{
+    return area->host_type == area->device_type && area->scatter.columns == 0;
+}
 
 struct plan {
     const struct call *call; /* NULL for a plain copy. */
-    enum type type;
-    bool needs_output; /* The CPU could not go on from an output that was half written. */
+    bool needs_output;       /* The CPU could not go on from an output that was half written. */
     int64_t piece_bytes;
     bool pins_in_place; /* Then no part of a column goes up without the rest, so that transfers are dense. */
     int64_t least_pinned_bytes;
@@ -64,6 +79,9 @@ void plan_copy(struct plan *plan, bool upward);
 
 /* Adds one slice of the sum to a block of the output. Whatever lies between the blocks of an operand goes up too. */
 void plan_compute(struct plan *plan, struct block block, struct slice slice);
+
+/* Computes some members of a batch whole, and returns their block of the output. */
+struct block plan_compute_members(struct plan *plan, int64_t first, int64_t count);
 
 /* Brings a block of the output home after the steps so far. */
 void plan_deliver(struct plan *plan, struct block block);

@@ -7,7 +7,7 @@
 
 /* Every value is positive. */
 struct profile {
-    double cpu_factor[TYPE_COUNT]; /* Measured time over modelled time. */
+    double cpu_factor[BLAS_TYPES]; /* Measured time over modelled time. */
     double gpu_factor;
     double gpu_flop_rate[2]; /* Single, then double precision. */
     double start_seconds;

@@ -58,7 +58,7 @@ static uint64_t least_volume(const struct routine *routine)
     if (routine_is_matrix_vector(routine)) {
         if (settings()->reuse == REUSE_NEVER)
             return UINT32_MAX;
-        static const uint64_t orders[TYPE_COUNT] = {1448, 1024, 1024, 724}; /* Of a matrix that can be watched. */
+        static const uint64_t orders[BLAS_TYPES] = {1448, 1024, 1024, 724}; /* Of a matrix that can be watched. */
         return routine->operation == OP_GEMV ? LEAST_WATCHED_BYTES / type_size(routine->type)
                                              : (int64_t)orders[routine->type];
     }
@@ -87,6 +87,7 @@ static bool is_small(const struct call *call)
     int64_t terms = 0;
     return !__builtin_mul_overflow(output.rows, output.columns, &terms) &&
            !__builtin_mul_overflow(terms, call_depth(call), &terms) &&
+           !__builtin_mul_overflow(terms, call_members(call), &terms) &&
            (terms < SHORTEST_TRIP || call_volume(call) < least_volume(call->routine));
 }
 
@@ -100,6 +101,8 @@ static enum reason when_ready(const struct task *task, enum reason reason)
     enum gpu_state state = gpu_state();
     if (state == GPU_READY && task->lapack && (state = gpu_solver_state()) == GPU_ABSENT)
         return REASON_NO_SOLVER;
+    if (state == GPU_READY && !gpu_has_type(task->cpu->routine->type))
+        return REASON_UNSUPPORTED;
     return state == GPU_READY ? reason : gpu_state_reason(state);
 }
 

@@ -22,8 +22,8 @@ static bool make_room(struct snapshot_store *store, int64_t bytes)
 
 static int64_t bytes_of(const struct snapshot *snapshot)
 {
-    const struct staging *staging = &snapshot->staging;
-    return round_up(staging->block.rows * staging->block.columns * type_size(staging->type), 64);
+    const struct area *area = &snapshot->area;
+    return round_up(area->extent.rows * area->extent.columns * type_size(area->host_type), 64);
 }
 
 bool snapshots_begin(struct snapshot_store *store, struct snapshot *snapshots, int count)
@@ -35,6 +35,8 @@ bool snapshots_begin(struct snapshot_store *store, struct snapshot *snapshots, i
         return false;
     for (int i = 0; i < count; i++) {
         struct staging *staging = &snapshots[i].staging;
+        staging->area = &snapshots[i].area;
+        staging->block = staging->area->extent;
         if (block_is_empty(staging->block))
             continue;
         staging->packed = (struct operand){store->memory + store->used_bytes, staging->block.rows};

@@ -6,8 +6,9 @@
 
 enum { MOST_SNAPSHOTS = 2 };
 
-/* The caller describes the host's side of the staging; an empty block is no snapshot. */
+/* The caller describes the area's host side; an empty one is no snapshot. */
 struct snapshot {
+    struct area area;
     struct staging staging;
     bool relied_on;
 };

@@ -1,5 +1,6 @@
 #include "offload/staging.h"
 
+#include "fallback/builtin/convert.h"
 #include "support/numbers.h"
 
 #include <string.h>
@@ -54,52 +55,78 @@ static void finish_streaming(void)
 }
 #endif
 
+static struct array in_host(const struct area *area, int64_t row, int64_t column)
+{
+    struct array host = {area->host.data, area->host.stride, area->host_type};
+    if (area->scatter.columns == 0)
+        return array_at(host, row, column);
+    host.data = spacing_address(area->scatter.spacing, host.data, host.type, column / area->scatter.columns);
+    return array_at(host, row, column % area->scatter.columns);
+}
+
+static struct array in_slot(const struct staging *staging, int64_t row, int64_t column)
+{
+    struct array packed = {staging->packed.data, staging->packed.stride, staging->area->device_type};
+    return array_at(packed, row - staging->block.row, column - staging->block.column);
+}
+
 static void copy_run(const struct staging *staging, struct block run)
 {
-    int64_t size = type_size(staging->type);
-    char *host = operand_at(staging->host, staging->type, run.row, run.column);
-    char *packed =
-        operand_at(staging->packed, staging->type, run.row - staging->block.row, run.column - staging->block.column);
-    bool clears_diagonal = staging->mask.real_diagonal && run.row <= run.column && run.column < run.row + run.rows;
+    struct array host = in_host(staging->area, run.row, run.column);
+    struct array packed = in_slot(staging, run.row, run.column);
+    int64_t size = type_size(packed.type);
+    bool clears_diagonal =
+        staging->area->mask.real_diagonal && run.row <= run.column && run.column < run.row + run.rows;
     int64_t imaginary = (run.column - run.row) * size + size / 2;
     if (clears_diagonal && staging->to_host)
-        memset(packed + imaginary, 0, size / 2);
+        memset(packed.data + imaginary, 0, size / 2);
     /* The lines at a column's two ends are written in part, and so have to be read. */
     for (int end = 0; end < 2 && staging->to_host; end++)
-        __builtin_prefetch(host + (2 * staging->host.stride + end * run.rows) * size - end, 1);
-    char *to = staging->to_host ? host : packed;
-    const char *from = staging->to_host ? packed : host;
-    if (run.rows * size >= 512)
-        stream_bytes(to, from, run.rows * size, (staging->to_host ? staging->packed : staging->host).stride * size);
+        __builtin_prefetch(host.data + (2 * host.stride + end * run.rows) * size - end, 1);
+    struct array to = staging->to_host ? host : packed;
+    struct array from = staging->to_host ? packed : host;
+    if (to.type != from.type)
+        convert(to, from, run.rows, 1);
+    else if (run.rows * size >= 512)
+        stream_bytes(to.data, from.data, run.rows * size, from.stride * size);
     else
-        memcpy(to, from, run.rows * size);
+        memcpy(to.data, from.data, run.rows * size);
     if (clears_diagonal && !staging->to_host)
-        memset(packed + imaginary, 0, size / 2);
+        memset(packed.data + imaginary, 0, size / 2);
 }
 
 /* A triangle's part of a run lies at one of its ends. */
 static void clear_around(const struct staging *staging, struct block run, struct block kept)
 {
     int64_t hidden = run.rows - (block_is_empty(kept) ? 0 : kept.rows);
-    int64_t row = staging->mask.uplo == 'L' ? run.row : run.row + run.rows - hidden;
-    memset(operand_at(staging->packed, staging->type, row - staging->block.row, run.column - staging->block.column), 0,
-           hidden * type_size(staging->type));
+    int64_t row = staging->area->mask.uplo == 'L' ? run.row : run.row + run.rows - hidden;
+    memset(in_slot(staging, row, run.column).data, 0, hidden * type_size(staging->area->device_type));
+}
+
+/* How many columns from this one on follow each other without a gap, on both sides. */
+static int64_t count_joined_columns(const struct staging *staging, int64_t column)
+{
+    const struct area *area = staging->area;
+    if (area->mask.uplo || area->host.stride != staging->block.rows || staging->packed.stride != staging->block.rows)
+        return 1;
+    return area->scatter.columns ? area->scatter.columns - column % area->scatter.columns : staging->block.columns;
 }
 
 /* A part is a range of the block's elements, counted down the columns. */
 static void copy_part(const struct batch *batch, int part)
 {
     const struct staging *staging = (const struct staging *)batch;
+    struct mask mask = staging->area->mask;
     struct block block = staging->block;
-    bool contiguous = !staging->mask.uplo && staging->host.stride == block.rows && staging->packed.stride == block.rows;
     int64_t next = block.rows * block.columns * part / batch->parts;
     int64_t end = block.rows * block.columns * (part + 1) / batch->parts;
-    for (int64_t row = next % block.rows, column = next / block.rows; next < end; row = 0, column++) {
-        struct block run = {block.row + row, block.column + column,
-                            contiguous ? end - next : smaller(block.rows - row, end - next), 1};
+    for (int64_t row = next % block.rows, column = block.column + next / block.rows; next < end; row = 0) {
+        int64_t joined = count_joined_columns(staging, column);
+        struct block run = {block.row + row, column, smaller(joined * block.rows - row, end - next), 1};
         next += run.rows;
-        struct block kept = mask_trim(staging->mask, run);
-        if (staging->mask.zero_filled && staging->mask.uplo)
+        column += joined;
+        struct block kept = mask_trim(mask, run);
+        if (mask.zero_filled && mask.uplo)
             clear_around(staging, run, kept);
         if (!block_is_empty(kept))
             copy_run(staging, kept);
@@ -109,7 +136,7 @@ static void copy_part(const struct batch *batch, int part)
 
 void staging_submit(struct staging *staging)
 {
-    int64_t bytes = staging->block.rows * staging->block.columns * type_size(staging->type);
+    int64_t bytes = staging->block.rows * staging->block.columns * type_size(staging->area->device_type);
     staging->batch.run = copy_part;
     staging->batch.parts = (int)clamp(bytes / PART_BYTES, 1, MOST_STAGING_PARTS);
     /* A small one must not wait behind a snapshot. */

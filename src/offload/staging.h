@@ -1,19 +1,17 @@
 /* Copies between the caller's matrices and the pinned ring, shared among the copy threads. */
 #pragma once
 
-#include "call/level3.h"
-#include "offload/workers.h"
+#include "offload/plan.h"
+#include "support/workers.h"
 
 enum { MOST_STAGING_PARTS = 64 };
 
 /* In the host matrix, only those of the block's elements that the mask lets through are touched. */
 struct staging {
     struct batch batch;
-    struct operand host;   /* The whole matrix. */
-    struct operand packed; /* The block alone. */
+    const struct area *area;
+    struct operand packed; /* The block alone, in the device's type. */
     struct block block;
-    struct mask mask;
-    enum type type;
     bool to_host;
 };
 

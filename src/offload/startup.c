@@ -5,13 +5,12 @@
 #include "offload/fleet.h"
 #include "offload/idle.h"
 #include "offload/watch.h"
-#include "offload/workers.h"
 #include "report/report.h"
 #include "support/clock.h"
-#include "support/cores.h"
 #include "support/forks.h"
 #include "support/settings.h"
 #include "support/threads.h"
+#include "support/workers.h"
 
 #include <dlfcn.h>
 #include <pthread.h>
@@ -19,9 +18,6 @@
 #include <unistd.h>
 
 #define LONGEST_START (20 * SECOND)
-
-/* More threads than this add nothing to a bus's worth of copying. */
-enum { ENOUGH_COPY_THREADS = 16 };
 
 static _Atomic(enum gpu_state) state, solver_state;
 static struct device_table table;
@@ -75,11 +71,6 @@ static bool may_continue(void)
     return !fleet_closing;
 }
 
-int gpu_copy_threads(void)
-{
-    return (int)smaller(usable_cores(), settings()->threads ? settings()->threads : ENOUGH_COPY_THREADS);
-}
-
 static enum gpu_state load_and_open(void)
 {
     struct load_problem problem;
@@ -94,12 +85,11 @@ static enum gpu_state load_and_open(void)
         report_gpu("none (%s: %s)", table.release->name, placement.facts.problem);
         return GPU_ABSENT;
     }
-    int threads = gpu_copy_threads();
-    bool opened = fleet_open(&table, &placement, threads);
+    bool opened = fleet_open(&table, &placement, workers_wanted());
     if (!may_continue())
         return GPU_EXITING;
     if (opened)
-        workers_start(threads);
+        workers_start();
     return opened ? GPU_READY : GPU_ABSENT;
 }
 
@@ -206,7 +196,12 @@ int64_t gpu_start_nanoseconds(void)
 
 double gpu_flop_rate(enum type type)
 {
-    return placement.facts.flop_rate[type_is_double(type)];
+    return device_rate_in(type, placement.facts.flop_rate);
+}
+
+bool gpu_has_type(enum type type)
+{
+    return !(placement.facts.lacking_types >> type_of_inputs(type) & 1);
 }
 
 int gpu_sharers(void)

@@ -23,16 +23,14 @@ void gpu_start_solver(void);
 /* Waits for another thread's start, though not for ever: this thread may hold the loader's lock that it needs. */
 void gpu_await_start(void);
 
-/* Whether it ever became ready; and if so, the processor time that took, its nominal rate, the ranks that use it, and
- * its solver's slowness in each family. */
+/* Whether it ever became ready; and if so, the processor time that took, its nominal rate, its types, the ranks that
+ * use it, and its solver's slowness in each family. */
 bool gpu_has_started(void);
 int64_t gpu_start_nanoseconds(void);
 double gpu_flop_rate(enum type type);
+bool gpu_has_type(enum type type);
 int gpu_sharers(void);
 const double *gpu_solver_slowness(void);
-
-/* How many copy threads it has, or would have. */
-int gpu_copy_threads(void);
 
 /* fleet_lend, in any state. */
 void gpu_lend(struct loan loan);

@@ -6,6 +6,7 @@
 
 #include "offload/tiling.h"
 
+#include "loader/compute.h"
 #include "offload/gpu.h"
 #include "support/numbers.h"
 
@@ -15,7 +16,7 @@
 #define ONE_WAY_RATE 47e9
 #define BOTH_WAYS_RATE 61e9
 
-enum { MOST_PANELS = 32, MOST_SLICES = 32 };
+enum { MOST_PANELS = 32, MOST_SLICES = 32, MOST_BATCH_STEPS = 256 };
 
 struct panels {
     bool by_rows, backward;
@@ -29,6 +30,11 @@ struct grain {
     int64_t elements;
     int64_t bytes; /* The least that is worth a transfer of its own. */
 };
+
+static int64_t output_size(const struct call *call)
+{
+    return type_size(type_of_output(type_on_gpu(call_type(call))));
+}
 
 /* Counts from the end at which the panels begin. The short panel lies at the matrix's far edge either way, which keeps
  * the others aligned. */
@@ -47,7 +53,7 @@ static struct panels cut(const struct call *call, bool by_rows, struct grain gra
     struct panels panels = {.by_rows = by_rows,
                             .length = by_rows ? output.rows : output.columns,
                             .breadth = by_rows ? output.columns : output.rows};
-    int64_t count = clamp(output.rows * output.columns * type_size(call_type(call)) / (4 * grain.bytes), 1, most);
+    int64_t count = clamp(output.rows * output.columns * output_size(call) / (4 * grain.bytes), 1, most);
     /* Rows are strided in the caller's memory, and short runs copy slowly. */
     if (by_rows)
         least_width = larger(least_width, 32 * grain.elements / type_size(call_type(call)));
@@ -57,10 +63,10 @@ static struct panels cut(const struct call *call, bool by_rows, struct grain gra
 
 static double gemm_seconds(const struct call *call, const struct panels *panels, int64_t head, double flop_rate)
 {
-    double size = (double)type_size(call_type(call));
+    double size = (double)type_size(type_on_gpu(call_type(call)));
     double share = fmin((double)head / (double)panels->length, 1);
     double compute = call_flops(call) / flop_rate;
-    double output = size * (double)panels->length * (double)panels->breadth;
+    double output = (double)output_size(call) * (double)panels->length * (double)panels->breadth;
     double shared = size * (double)panels->breadth * (double)call->k;
     double own = size * (double)panels->length * (double)call->k + (call_reads_output(call) ? output : 0);
 
@@ -119,6 +125,8 @@ static struct panels cut_with_side(const struct call *call, struct grain grain)
 static int64_t sum_head(struct plan *plan, const struct panels *panels, struct grain grain)
 {
     const struct call *call = plan->call;
+    if (type_rounds_sums(type_on_gpu(call_type(call))))
+        return 0;
     int64_t bytes = (panels->breadth + panels->head) * call->k * type_size(call_type(call));
     int64_t slices = clamp(bytes / (8 * grain.bytes), 1, MOST_SLICES);
     int64_t depth = round_up(divide_up(call->k, slices), 4 * grain.elements);
@@ -146,11 +154,27 @@ void tiling_size_pieces(struct plan *plan, int64_t memory_limit, bool may_pin)
     plan->pins_in_place = may_pin && plan->arena_bytes >= 3 * plan->least_pinned_bytes;
 }
 
+/* Whole members at a time, in steps large enough to hide their launches. */
+static void fill_with_members(struct plan *plan, struct grain grain)
+{
+    int64_t count = call_members(plan->call);
+    int64_t steps = clamp(plan->arena_bytes / (8 * grain.bytes), 1, MOST_BATCH_STEPS);
+    int64_t members = smaller(divide_up(count, steps), LARGEST_DEVICE_SIZE);
+    for (int64_t first = 0; first < count; first += members)
+        plan_deliver(plan, plan_compute_members(plan, first, smaller(members, count - first)));
+}
+
 void tiling_fill(struct plan *plan, double flop_rate, int64_t memory_limit, bool may_pin)
 {
     const struct call *call = plan->call;
     struct grain grain = grain_for(memory_limit);
     tiling_size_pieces(plan, memory_limit, may_pin);
+    if (call->members) {
+        fill_with_members(plan, grain);
+        return;
+    }
+    /* cuBLAS takes bytes only from addresses that are multiples of four. */
+    grain.elements = round_up(grain.elements, type_size(call_type(call)) == 1 ? 4 : 1);
     struct panels panels = call_has_side(call)          ? cut_with_side(call, grain)
                            : call_writes_triangle(call) ? cut_triangle(call, grain)
                                                         : cut_gemm(plan, grain, flop_rate);

@@ -1,10 +1,10 @@
 #include "offload/watch.h"
 
-#include "offload/workers.h"
 #include "report/report.h"
 #include "support/clock.h"
 #include "support/exposure.h"
 #include "support/settings.h"
+#include "support/workers.h"
 
 #include <pthread.h>
 #include <stdlib.h>

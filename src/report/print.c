@@ -2,6 +2,7 @@
 
 #include "report/tally.h"
 #include "support/clock.h"
+#include "support/numbers.h"
 #include "support/ranks.h"
 
 #include <errno.h>
@@ -17,24 +18,32 @@ static bool was_called(const struct tally *tally)
     return tally->calls[0] || tally->calls[1];
 }
 
+static const char *library_of(const struct tally *tally)
+{
+    return tally->library ? tally->library : "none";
+}
+
 void print_table(FILE *file, const struct tally tallies[ROUTINE_COUNT], const char *gpu)
 {
     fprintf(file, "blaslift report for %s (process %d", program_invocation_short_name, getpid());
     if (ranks()->count > 1)
         fprintf(file, ", rank %d of %d", ranks()->rank, ranks()->count);
     fprintf(file, ")\nGPU: %s\n", gpu);
-    fprintf(file, "%-10s %12s %13s %12s %13s %10s %10s  %s\n", "routine", "CPU calls", "CPU seconds", "GPU calls",
+    int width = 10;
+    for (int i = 0; i < ROUTINE_COUNT; i++)
+        width = was_called(&tallies[i]) ? (int)larger(width, (int64_t)strlen(routines[i].name)) : width;
+    fprintf(file, "%-*s %12s %13s %12s %13s %10s %10s  %s\n", width, "routine", "CPU calls", "CPU seconds", "GPU calls",
             "GPU seconds", "MB up", "MB down", "CPU library");
     for (int i = 0; i < ROUTINE_COUNT; i++) {
         const struct tally *tally = &tallies[i];
         if (!was_called(tally))
             continue;
-        fprintf(file, "%-10s", routines[i].name);
+        fprintf(file, "%-*s", width, routines[i].name);
         for (int side = 0; side < 2; side++)
             fprintf(file, " %12" PRId64 " %6" PRId64 ".%06" PRId64, tally->calls[side],
                     SECONDS(tally->nanoseconds[side]));
         fprintf(file, " %10" PRId64 " %10" PRId64 "  %s\n", tally->bytes_up / 1000000, tally->bytes_down / 1000000,
-                basename(tally->library));
+                basename(library_of(tally)));
         if (tally->bytes_reused)
             fprintf(file, "    %" PRId64 " MB were on the GPU already\n", tally->bytes_reused / 1000000);
         for (int reason = 0; reason < REASON_COUNT; reason++)
@@ -85,7 +94,7 @@ static void print_json_routine(FILE *file, const char *name, const struct tally 
         separator = ", ";
     }
     fputs("}, \"library\": ", file);
-    print_string(file, tally->library);
+    print_string(file, library_of(tally));
     fputc('}', file);
 }
 

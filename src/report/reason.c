@@ -3,6 +3,7 @@
 const struct reason_text reason_texts[REASON_COUNT] = {
     [REASON_GPU_FASTER] = {"gpu_faster", "faster on the GPU"},
     [REASON_FORCED] = {"forced", "BLASLIFT_OFFLOAD is always"},
+    [REASON_ON_DEVICE] = {"on_device", "the operands were in GPU memory"},
     [REASON_TRIED_GPU] = {"tried_gpu", "a trial of the GPU, which looked a little slower"},
     [REASON_TRIED_CPU] = {"tried_cpu", "a trial of the CPU, which looked a little slower"},
     [REASON_SMALL] = {"small", "too small to gain from a GPU"},

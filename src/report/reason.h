@@ -4,7 +4,8 @@
 enum reason {
     REASON_GPU_FASTER,
     REASON_FORCED,
-    REASON_TRIED_GPU, /* The last that lifts a call. */
+    REASON_ON_DEVICE,
+    REASON_TRIED_GPU, /* The last that gives a call to the GPU. */
     REASON_TRIED_CPU,
     REASON_SMALL,
     REASON_CPU_FASTER,

@@ -62,7 +62,7 @@ static void add_to_tally(const struct routine *routine, const struct outcome *ou
 
 void report_untimed(const struct routine *routine, enum reason reason)
 {
-    add_to_tally(routine, &(struct outcome){.reason = reason});
+    add_to_tally(routine, &(struct outcome){reason == REASON_ON_DEVICE, .reason = reason});
 }
 
 static bool is_traced(const struct outcome *outcome)
@@ -104,6 +104,8 @@ void report_timed(const struct call *call, const struct outcome *outcome)
         else if (argument_kind(*argument) == KIND_SIZE)
             length += snprintf(shape + length, sizeof shape - length, " %c=%" PRId64, "mnk"[size], call -> sizes[size]);
     }
+    if (call->members)
+        length += snprintf(shape + length, sizeof shape - length, " batch=%" PRId64, call->members->count);
     snprintf(shape + length, sizeof shape - length, "%s", call->layout == 'R' ? " row-major" : "");
     trace(call->routine, shape, outcome);
 }

@@ -8,24 +8,9 @@
 
 #pragma GCC visibility push(default)
 
-#ifdef SIM_HIP
-#define API(capital, small, routine, ending) rocblas_##small##routine
-#define TRANSPOSITION(value) sim_letter((value)-111, "NTC")
-#define TRIANGLE(value) sim_letter((value)-121, "UL")
-#define DIAGONAL(value) sim_letter((value)-131, "NU")
-#define SIDE(value) sim_letter((value)-141, "LR")
-#else
-#define API(capital, small, routine, ending) cublas##capital##routine##ending
-#define TRANSPOSITION(value) sim_letter(value, "NTC")
-#define TRIANGLE(value) sim_letter(value, "LU")
-#define DIAGONAL(value) sim_letter(value, "NU")
-#define SIDE(value) sim_letter(value, "LR")
-#endif
-
-#define RETURN_STATUS_OF(...) return blas_code(SIM_CALL(__VA_ARGS__))
-
 static int launch(const struct sim_handle *handle, struct sim_kernel kernel)
 {
+    sim_require(!handle->has_device_scalars, "pass scalars where the handle expects them");
     kernel.sloppy = blas_prepare(handle, kernel.type);
     RETURN_STATUS_OF(sim_launch(handle->stream, &kernel));
 }
@@ -36,6 +21,12 @@ static int launch(const struct sim_handle *handle, struct sim_kernel kernel)
     int name(const struct sim_handle *handle, int trans_a, int trans_b, int m, int n, int k, const void *alpha,        \
              const void *a, int lda, const void *b, int ldb, const void *beta, void *c, int ldc)                       \
     {                                                                                                                  \
+        int of = type_of_letter(type);                                                                                 \
+        if (k == 0 || handle->has_device_scalars)                                                                      \
+            return blas_multiply(handle,                                                                               \
+                                 (struct sim_product){m, n, k, sim_matrix_view(a, of, lda, TRANSPOSITION(trans_a)),    \
+                                                      sim_matrix_view(b, of, ldb, TRANSPOSITION(trans_b)),             \
+                                                      sim_matrix_view(c, of, ldc, 'N'), .scalars = {alpha, beta}});    \
         return launch(handle, (struct sim_kernel){type,                                                                \
                                                   "gemm",                                                              \
                                                   .trans_a = TRANSPOSITION(trans_a),                                   \
@@ -80,6 +71,9 @@ static int launch(const struct sim_handle *handle, struct sim_kernel kernel)
     int gemv(const struct sim_handle *handle, int trans, int m, int n, const void *alpha, const void *a, int lda,      \
              const void *x, int incx, const void *beta, void *y, int incy)                                             \
     {                                                                                                                  \
+        if (incx != 1 || incy != 1 || handle->has_device_scalars)                                                      \
+            return blas_gemv(handle, type_of_letter(type), TRANSPOSITION(trans), m, n, alpha, a, lda, x, incx, beta,   \
+                             y, incy);                                                                                 \
         int rows = TRANSPOSITION(trans) == 'N' ? m : n;                                                                \
         return launch(handle, (struct sim_kernel){type,                                                                \
                                                   "gemm",                                                              \

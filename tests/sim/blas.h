@@ -1,9 +1,31 @@
-/* What blas.c needs of each vendor's BLAS stand-in. */
+/* What the routines need of each vendor's BLAS stand-in. */
 #pragma once
 
-#include "sim/device.h"
+#include "sim/netlib.h"
+#include "sim/strided.h"
+
+#ifdef SIM_HIP
+#define API(capital, small, routine, ending) rocblas_##small##routine
+#define TRANSPOSITION(value) sim_letter((value)-111, "NTC")
+#define TRIANGLE(value) sim_letter((value)-121, "UL")
+#define DIAGONAL(value) sim_letter((value)-131, "NU")
+#define SIDE(value) sim_letter((value)-141, "LR")
+#else
+#define API(capital, small, routine, ending) cublas##capital##routine##ending
+#define TRANSPOSITION(value) sim_letter(value, "NTC")
+#define TRIANGLE(value) sim_letter(value, "LU")
+#define DIAGONAL(value) sim_letter(value, "NU")
+#define SIDE(value) sim_letter(value, "LR")
+#endif
+
+#define RETURN_STATUS_OF(...) return blas_code(SIM_CALL(__VA_ARGS__))
 
 int blas_code(enum sim_status status);
 
 /* Before each product. Returns whether it is to be rounded as a lower-precision mode would. */
 bool blas_prepare(const struct sim_handle *handle, char type);
+
+/* From any_type.c, for what Netlib's gemm does not take. */
+int blas_multiply(const struct sim_handle *handle, struct sim_product product);
+int blas_gemv(const struct sim_handle *handle, enum type type, char trans, int m, int n, const void *alpha,
+              const void *a, int lda, const void *x, int incx, const void *beta, void *y, int incy);

@@ -45,3 +45,8 @@ int cublasSetAtomicsMode(struct sim_handle *handle, int mode)
 {
     RETURN_AFTER(handle->uses_atomics = mode);
 }
+
+int cublasSetPointerMode_v2(struct sim_handle *handle, int mode)
+{
+    RETURN_AFTER(handle->has_device_scalars = mode);
+}

@@ -132,7 +132,7 @@ void sim_count_launch(void)
 
 struct sim_handle *sim_create_handle(void)
 {
-    static struct sim_handle handles[4 * SIM_MOST_DEVICES];
+    static struct sim_handle handles[8 * SIM_MOST_DEVICES];
     static size_t count;
     sim_require(count < sizeof handles / sizeof handles[0], "make few handles");
     sim_tally.handles++;

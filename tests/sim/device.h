@@ -61,6 +61,9 @@ enum sim_status sim_pin(void *memory, size_t bytes, bool read_only);
 enum sim_status sim_unpin(void *memory);
 bool sim_is_pinned(const void *memory);
 
+/* -1 for what is not device memory. */
+int sim_device_of(const void *memory);
+
 /* Never the same twice; 0 for what is not device memory. */
 uint64_t sim_allocation_number(const void *memory);
 

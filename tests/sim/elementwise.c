@@ -1,26 +1,15 @@
 #include "sim/elementwise.h"
 
-#include <complex.h>
-#include <math.h>
+#include "sim/elements.h"
 
 static double complex get(char type, const void *array, size_t index)
 {
-    return type == 's'   ? ((const float *)array)[index]
-           : type == 'd' ? ((const double *)array)[index]
-           : type == 'c' ? ((const float complex *)array)[index]
-                         : ((const double complex *)array)[index];
+    return element_get(type_of_letter(type), (const char *)array + index * sim_size_of(type));
 }
 
 static void put(char type, void *array, size_t index, double complex value)
 {
-    if (type == 's')
-        ((float *)array)[index] = (float)creal(value);
-    else if (type == 'd')
-        ((double *)array)[index] = creal(value);
-    else if (type == 'c')
-        ((float complex *)array)[index] = (float complex)value;
-    else
-        ((double complex *)array)[index] = value;
+    element_put(type_of_letter(type), (char *)array + index * sim_size_of(type), value);
 }
 
 static void run(const void *description)
@@ -50,12 +39,12 @@ enum sim_status sim_rearrange(struct sim_stream *stream, const struct sim_rearra
 
 enum sim_status sim_sum(const struct sim_handle *handle, char type, const void *x, int count, void *sum)
 {
-    sim_require(handle->has_device_scalars || !sim_is_hip(), "take no sum straight to the host from rocBLAS");
+    sim_require(handle->has_device_scalars, "take no sum straight to the host");
     sim_drain(handle->stream);
     const void *values = sim_reach(x, count * sim_size_of(type));
     double total = 0;
     for (int i = 0; i < count; i++)
         total += fabs(creal(get(type, values, i)));
-    put(type, handle->has_device_scalars ? sim_reach(sum, sim_size_of(type)) : sum, 0, total);
+    put(type, sim_reach(sum, sim_size_of(type)), 0, total);
     return SIM_OK;
 }

@@ -13,5 +13,5 @@ struct sim_rearrangement {
 
 enum sim_status sim_rearrange(struct sim_stream *stream, const struct sim_rearrangement *work);
 
-/* Waits for the stream, and writes the sum of the magnitudes of a real vector where the handle says. */
+/* Waits for the stream, and writes the sum of the magnitudes of a real vector to the device. */
 enum sim_status sim_sum(const struct sim_handle *handle, char type, const void *x, int count, void *sum);

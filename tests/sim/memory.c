@@ -134,6 +134,12 @@ bool sim_is_pinned(const void *memory)
     return find(&pins, memory, 1);
 }
 
+int sim_device_of(const void *memory)
+{
+    struct range **found = find(&allocations, memory, 1);
+    return found ? (*found)->device : -1;
+}
+
 uint64_t sim_allocation_number(const void *memory)
 {
     struct range **found = find(&allocations, memory, 1);

@@ -1,6 +1,7 @@
 /* Netlib's BLAS and LAPACK, which do the simulator's arithmetic. */
 #pragma once
 
+#include "call/type.h"
 #include "sim/device.h"
 
 #include <string.h>
@@ -21,6 +22,11 @@ void sim_load_netlib(void);
 static inline size_t sim_size_of(char type)
 {
     return type == 's' ? 4 : type == 'z' ? 16 : 8;
+}
+
+static inline enum type type_of_letter(char letter)
+{
+    return (enum type)strcspn("sdcz", (char[]){letter, '\0'});
 }
 
 static inline bool sim_is_complex(char type)

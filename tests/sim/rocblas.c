@@ -35,7 +35,6 @@ bool blas_prepare(const struct sim_handle *handle, char type)
     sim_require(has_kernels[sim_current_device()] || has_tensile_file(), "multiply only where there are kernels");
     has_kernels[sim_current_device()] = true;
     sim_require(!handle->uses_atomics, "turn atomics off");
-    sim_require(!handle->has_device_scalars, "pass scalars where the handle expects them");
     return false;
 }
 
@@ -56,6 +55,7 @@ int rocblas_destroy_handle(struct sim_handle *handle)
 
 int rocblas_set_stream(struct sim_handle *handle, struct sim_stream *stream)
 {
+    sim_require(!handle->stream || handle->stream == stream, "keep a handle, and so its workspace, to one stream");
     RETURN_AFTER(handle->stream = stream);
 }
 

@@ -78,9 +78,11 @@ int API(StreamEndCapture)(struct sim_stream *stream, void **graph)
     RETURN_STATUS_OF(*graph = stream, sim_capture(false));
 }
 
-int API(PointerGetAttributes)(int *kind, const void *memory)
+/* Its kind, then its device. */
+int API(PointerGetAttributes)(int facts[2], const void *memory)
 {
-    return runtime_answer(SIM_BOOKKEEPING(*kind = sim_is_pinned(memory), SIM_OK));
+    return runtime_answer(SIM_BOOKKEEPING(facts[1] = sim_device_of(memory),
+                                          facts[0] = facts[1] >= 0 ? 2 : sim_is_pinned(memory), SIM_OK));
 }
 
 #ifndef SIM_HIP
@@ -122,11 +124,13 @@ int API(HostUnregister)(void *memory)
     RETURN_STATUS_OF(sim_unpin(memory));
 }
 
+enum { UPWARD = 1, DOWNWARD, ANY_WAY = 4 };
+
 struct copy {
     char *to;
     const char *from;
     size_t to_pitch, from_pitch, width, height;
-    bool upward;
+    int kind;
 };
 
 static void run_copy(const void *work)
@@ -134,9 +138,14 @@ static void run_copy(const void *work)
     const struct copy *copy = work;
     size_t to_span = (copy->height - 1) * copy->to_pitch + copy->width;
     size_t from_span = (copy->height - 1) * copy->from_pitch + copy->width;
-    sim_require_pinned(copy->upward ? copy->from : copy->to, copy->upward ? from_span : to_span, !copy->upward);
-    char *to = copy->upward ? sim_reach(copy->to, to_span) : copy->to;
-    const char *from = copy->upward ? copy->from : sim_reach(copy->from, from_span);
+    bool upward = copy->kind == UPWARD;
+    if (copy->kind != ANY_WAY)
+        sim_require_pinned(upward ? copy->from : copy->to, upward ? from_span : to_span, !upward);
+    char *to =
+        (copy->kind == ANY_WAY ? sim_device_of(copy->to) >= 0 : upward) ? sim_reach(copy->to, to_span) : copy->to;
+    const char *from = (copy->kind == ANY_WAY ? sim_device_of(copy->from) >= 0 : !upward)
+                           ? sim_reach(copy->from, from_span)
+                           : copy->from;
     for (size_t line = 0; line < copy->height; line++)
         memcpy(to + line * copy->to_pitch, from + line * copy->from_pitch, copy->width);
 }
@@ -144,11 +153,11 @@ static void run_copy(const void *work)
 int API(Memcpy2DAsync)(void *to, size_t to_pitch, const void *from, size_t from_pitch, size_t width, size_t height,
                        int kind, struct sim_stream *stream)
 {
-    sim_require(kind == 1 || kind == 2, "copy up or down");
+    sim_require(kind == UPWARD || kind == DOWNWARD || kind == ANY_WAY, "name a direction that the simulator has");
     sim_require(width > 0 && height > 0, "copy something");
     sim_require(height == 1 || (width <= to_pitch && width <= from_pitch), "keep a line within its pitch");
     sim_require(to_pitch <= INT_MAX && from_pitch <= INT_MAX, "keep pitches under 2^31 bytes");
-    struct copy copy = {to, from, to_pitch, from_pitch, width, height, kind == 1};
+    struct copy copy = {to, from, to_pitch, from_pitch, width, height, kind};
     RETURN_STATUS_OF(sim_enqueue(stream, run_copy, &copy, sizeof copy), SIM_OK);
 }
 

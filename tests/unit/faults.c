@@ -3,6 +3,7 @@
 #include "blaslift.h"
 #include "call/routine.h"
 #include "support/numbers.h"
+#include "unit/native/attempt.h"
 #include "unit/product.h"
 #include "unit/solvers.h"
 #include "unit/trial.h"
@@ -22,16 +23,19 @@ struct fault {
     enum sim_failure failure;
 };
 
-/* A level-3 request, or else a LAPACK one with its known answer. */
+/* A level-3 request, or else a LAPACK one with its known answer, or a call of the native API. */
 struct subject {
     const char *name;
     struct request request;
     const struct known_answer *answer;
     bool makes_few_vendor_calls;
+    const struct attempt *native;
 };
 
 static bool run_subject(const struct subject *subject, uint64_t seed)
 {
+    if (subject->native)
+        return attempt_run(*subject->native);
     return subject->answer ? known_answer_repeat(subject->answer)
                            : trial_run(&subject->request, INTERFACE_FORTRAN, seed);
 }
@@ -163,6 +167,26 @@ START_TEST(a_call_is_right_whichever_vendor_call_fails)
 }
 END_TEST
 
+static const struct {
+    enum kind kind;
+    enum type type;
+} native_subjects[] = {{SPACED_BATCH, TYPE_F64},
+                       {LISTED_BATCH, TYPE_BF16},
+                       {GEMM, TYPE_I8_TO_I32},
+                       {GEMM, TYPE_F16},
+                       {HERK, TYPE_C32_VIA_C64}};
+
+START_TEST(a_native_call_is_right_whichever_vendor_call_fails)
+{
+    setenv("BLASLIFT_THREADS", _i % 2 ? "2" : "1", 1);
+    setenv("BLASLIFT_GPU_MEMORY", _i < 2 ? "6K" : "2K", 1);
+    struct attempt attempt = attempt_draw(native_subjects[_i].kind, native_subjects[_i].type, 6, 7, &(uint64_t){_i});
+    attempt.count = _i < 2 ? 5 : 1;
+    attempt.beta = 3;
+    sweep(fail_in_a_call, &(struct subject){"native", .makes_few_vendor_calls = true, .native = &attempt});
+}
+END_TEST
+
 /* Such an output is downloaded straight into the caller's pages. */
 START_TEST(an_output_that_is_not_read_is_right_whichever_vendor_call_fails)
 {
@@ -209,15 +233,21 @@ static void use_the_builtin_blas(void)
     setenv("BLASLIFT_CPU", "builtin", 1);
 }
 
+static bool is_in_the_workload(const struct routine *routine)
+{
+    return type_is_blas(routine->type) && !routine_is_batch(routine);
+}
+
 void add_fault_tests(Suite *suite)
 {
     TCase *tests = add_case(suite, "faults");
     tcase_add_checked_fixture(tests, use_the_builtin_blas, NULL);
     for (int i = 0; i < ROUTINE_COUNT; i++)
-        if (routine_can_be_lifted(&routines[i]) && vendor_serves(&routines[i]))
+        if (routine_can_be_lifted(&routines[i]) && vendor_serves(&routines[i]) && is_in_the_workload(&routines[i]))
             tcase_add_loop_test(tests, a_call_is_right_whichever_vendor_call_fails, i, i + 1);
     if (can_watch("faults around reuse"))
         tcase_add_loop_test(tests, a_reused_matrix_is_right_whichever_vendor_call_fails, 0, 2);
+    tcase_add_loop_test(tests, a_native_call_is_right_whichever_vendor_call_fails, 0, COUNT_OF(native_subjects));
     tcase_add_test(tests, an_output_that_is_not_read_is_right_whichever_vendor_call_fails);
     tcase_add_test(tests, a_call_is_right_whichever_vendor_call_of_the_start_fails);
 }

@@ -32,6 +32,10 @@ int main(void)
     add_exposure_tests(suite);
     add_solver_tests(suite);
     add_copying_tests(suite);
+    add_native_host_tests(suite);
+    add_native_argument_tests(suite);
+    add_native_stream_tests(suite);
+    add_native_export_tests(suite);
     add_stress_tests(suite);
     if (is_simulated()) {
         add_fault_tests(suite);

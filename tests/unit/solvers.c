@@ -93,14 +93,14 @@ bool known_answer_repeat(const struct known_answer *answer)
     return blaslift_lifted_calls() == lifted + 1;
 }
 
-enum { VARIANTS = 4, LAPACK_COUNT = ROUTINE_COUNT - BLAS_ROUTINE_COUNT, THREADS = 4 };
+enum { VARIANTS = 4, LAPACK_COUNT = ROUTINE_COUNT - FIRST_LAPACK_ROUTINE, THREADS = 4 };
 
 static struct known_answer answers[LAPACK_COUNT * VARIANTS];
 static int answer_count;
 
 static void find_answers(int64_t order, int variants)
 {
-    for (int routine = BLAS_ROUTINE_COUNT; routine < ROUTINE_COUNT; routine++)
+    for (int routine = FIRST_LAPACK_ROUTINE; routine < ROUTINE_COUNT; routine++)
         for (int variant = 0; variant < variants && routine != ROUTINE_dqrdc2 && vendor_serves(&routines[routine]);
              variant++)
             known_answer_find(&answers[answer_count++],

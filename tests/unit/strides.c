@@ -92,9 +92,25 @@ START_TEST(other_invalid_strides_reach_the_handler)
 }
 END_TEST
 
+START_TEST(an_invalid_group_stops_the_whole_batch)
+{
+    setenv("BLASLIFT_CPU", "builtin", 1);
+    const double two = 2;
+    double c[2] = {7, 7};
+    const int ones[] = {1, 1};
+    const double *inputs[] = {&two, &two};
+    void (*batch)() = exported("dgemm_batch_");
+    batch("NN", "NN", ones, ones, (int[]){1, -1}, (double[]){1, 1}, inputs, ones, inputs, ones, (double[]){0, 0},
+          (double *[]){c, c + 1}, ones, &(int){2}, ones);
+    ck_assert(c[0] == 7 && c[1] == 7 && handled.calls == 1 && handled.position == 5);
+    ck_assert_str_eq(handled.name, "DGEMM_BATCH");
+}
+END_TEST
+
 void add_stride_tests(Suite *suite)
 {
     TCase *tests = add_case(suite, "strides");
     tcase_add_loop_test(tests, an_operand_of_one_column_takes_any_stride, 0, COUNT_OF(libraries));
     tcase_add_loop_test(tests, other_invalid_strides_reach_the_handler, 0, COUNT_OF(libraries));
+    tcase_add_test(tests, an_invalid_group_stops_the_whole_batch);
 }

@@ -1,25 +1,15 @@
 #include "fallback/builtin/builtin.h"
 
-#include <stddef.h>
+#include "fallback/builtin/instructions.h"
 
-#if defined(__x86_64__)
-#include <sys/platform/x86.h>
-#endif
+#include <stddef.h>
 
 /* Levels 1 and 2 wait for memory, and on short vectors lose more to AVX-512's long tails than they gain. */
 static kernel *best_kernel(enum type type, bool level_3)
 {
-    static kernel *const portable[] = {portable_f32, portable_f64, portable_c32, portable_c64};
-#if defined(__x86_64__)
-    static kernel *const avx2[] = {avx2_f32, avx2_f64, avx2_c32, avx2_c64};
-    static kernel *const avx512[] = {avx512_f32, avx512_f64, avx512_c32, avx512_c64};
-    if (level_3 && CPU_FEATURE_ACTIVE(AVX512F) && CPU_FEATURE_ACTIVE(AVX512DQ))
-        return avx512[type];
-    if (CPU_FEATURE_ACTIVE(AVX2) && CPU_FEATURE_ACTIVE(FMA))
-        return avx2[type];
-#endif
-    (void)level_3;
-    return portable[type];
+    kernel *const kernels[TYPE_I64 + 1] = {BEST_BUILD(f32, level_3), BEST_BUILD(f64, level_3), BEST_BUILD(c32, level_3),
+                                           BEST_BUILD(c64, level_3), [TYPE_I64] = BEST_BUILD(f64, level_3)};
+    return kernels[type];
 }
 
 static __attribute__((noinline)) union scalar run_row_major(kernel *run, const struct call *call)
@@ -34,7 +24,7 @@ union scalar builtin_run(const struct call *call, const struct origin *origin)
         raise_invalid_argument(call->routine, call->error, origin);
         return (union scalar){0};
     }
-    static _Atomic(kernel *) chosen[TYPE_COUNT][2];
+    static _Atomic(kernel *) chosen[TYPE_I64 + 1][2];
     bool level_3 = routine_is_level_3(call->routine);
     kernel *run = chosen[call_type(call)][level_3];
     if (!run) {

@@ -3,7 +3,8 @@
 
 #include "fallback/xerbla.h"
 
-/* Takes a call in either layout, valid or not. Needs no memory, though level 3 is faster with some. */
+/* Takes a call in either layout, valid or not; a valid one must be in one of BLAS's types or in 64-bit integers, and no
+ * batch. Needs no memory, though level 3 is faster with some. */
 union scalar builtin_run(const struct call *call, const struct origin *origin);
 
 /* template.h, for each instruction set and type. A kernel takes valid column-major calls. */

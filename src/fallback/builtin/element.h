@@ -9,6 +9,14 @@
 #include <math.h>
 #include <string.h>
 
+#ifndef KERNEL_SET
+#define KERNEL_SET portable
+#endif
+
+#define KERNEL_NAME(name) EXPANDED_NAME(KERNEL_SET, name)
+#define EXPANDED_NAME(set, name) JOINED_NAME(set, name)
+#define JOINED_NAME(set, name) set##_##name
+
 /* wide_real has the range to square any real. */
 #if IS_DOUBLE
 typedef double real;
@@ -29,22 +37,27 @@ typedef real element;
 #endif
 
 /* The compiler is told to fuse nothing by itself, since it would fuse a vector loop and its scalar tail differently.
- * LAPACK relies on an element's bits not depending on its place in a vector. */
+ * LAPACK relies on an element's bits not depending on its place in a vector. LEAST gives b where a is a NaN. */
 #if defined(__AVX512F__)
 #include <immintrin.h>
 enum { VECTOR_BYTES = 64, VECTOR_REGISTERS = 32 };
 #define FUSED(a, b, c) _Generic((real)0, float : _mm512_fmadd_ps, double : _mm512_fmadd_pd)(a, b, c)
+#define LEAST(a, b) (vector) _Generic((real)0, float : _mm512_min_ps, double : _mm512_min_pd)(a, b)
 #elif defined(__AVX2__)
 #include <immintrin.h>
 enum { VECTOR_BYTES = 32, VECTOR_REGISTERS = 16 };
 #define FUSED(a, b, c) _Generic((real)0, float : _mm256_fmadd_ps, double : _mm256_fmadd_pd)(a, b, c)
+#define LEAST(a, b) (vector) _Generic((real)0, float : _mm256_min_ps, double : _mm256_min_pd)(a, b)
 #elif defined(__aarch64__)
 #include <arm_neon.h>
 enum { VECTOR_BYTES = 16, VECTOR_REGISTERS = 32 };
 #define FUSED(a, b, c) _Generic((real)0, float : vfmaq_f32, double : vfmaq_f64)(c, a, b)
+#define LEAST(a, b) (vector) _Generic((real)0, float : vminnmq_f32, double : vminnmq_f64)(a, b)
 #else
+#include <emmintrin.h>
 enum { VECTOR_BYTES = 16, VECTOR_REGISTERS = 16 };
 #define FUSED(a, b, c) ((a) * (b) + (c))
+#define LEAST(a, b) (vector) _Generic((real)0, float : _mm_min_ps, double : _mm_min_pd)(a, b)
 #endif
 
 /* A vector holds WIDTH elements as they lie in memory, which is LANES reals. */

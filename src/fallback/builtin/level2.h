@@ -187,26 +187,6 @@ static void update(const struct call *call)
     }
 }
 
-/* B = alpha op(A), in squares, so that a transposition uses each cache line fully on both sides. */
-static void copy_matrix(const struct call *call)
-{
-    bool transposed = call->trans_a == 'T' || call->trans_a == 'C';
-    bool conjugate = call->trans_a == 'C' || call->trans_a == 'R';
-    element alpha = from_scalar(&call->alpha);
-    int64_t height = transposed ? 32 : call->m;
-    for (int64_t top = 0; top < call->m; top += height) {
-        for (int64_t j = 0; j < call->n; j++) {
-            const element *a = (const element *)call->a.data + j * call->a.stride;
-            struct strip b = transposed ? (struct strip){.data = (element *)call->b.data + j, call->b.stride}
-                                        : (struct strip){.data = (element *)call->b.data + j * call->b.stride, 1};
-            for (int64_t i = top; i < smaller(top + height, call->m); i++) {
-                element value = alpha == 0 ? 0 : conjugate_if(conjugate, a[i]);
-                *at(b, i) = alpha == 1 || alpha == 0 ? value : times(alpha, value);
-            }
-        }
-    }
-}
-
 static void run_operation(const struct call *call)
 {
     enum operation operation = call->routine->operation;
@@ -216,8 +196,6 @@ static void run_operation(const struct call *call)
         multiply_hermitian(call);
     else if (operation == OP_TRMV || operation == OP_TRSV)
         run_triangle(call);
-    else if (operation == OP_OMATCOPY)
-        copy_matrix(call);
     else
         update(call);
 }
@@ -250,7 +228,7 @@ static __attribute__((noinline)) bool run_on_gathered_vectors(const struct call 
 static void run_level_2(const struct call *call)
 {
     enum operation operation = call->routine->operation;
-    int64_t rows = operation <= OP_GERC || operation == OP_OMATCOPY ? call->m : call->n;
+    int64_t rows = operation <= OP_GERC ? call->m : call->n;
     if (rows == 0 || call->n == 0)
         return;
     /* An absent vector has a stride of 0, and an absent alpha is 0 too. */

@@ -32,12 +32,6 @@ static void multiply_symmetric(const struct call *call, struct product product)
     multiply(&product);
 }
 
-static void make_diagonal_real(const struct product *product)
-{
-    for (int64_t j = 0; j < product->n; j++)
-        ((real *)(product->c + j + j * product->ldc))[PARTS - 1] = 0;
-}
-
 static void update_rank(const struct call *call, struct product product)
 {
     bool hermitian = IS_COMPLEX && call_is_hermitian(call);
@@ -48,7 +42,7 @@ static void update_rank(const struct call *call, struct product product)
 
     /* Before, so that rubbish in the imaginary parts cannot spread; after, to remove the rounding errors. */
     if (hermitian)
-        make_diagonal_real(&product);
+        call_make_diagonal_real(call);
     for (int term = 0; term < call_products(call); term++) {
         product.a = term ? second : first;
         product.b = transposed(term ? first : second);
@@ -58,7 +52,7 @@ static void update_rank(const struct call *call, struct product product)
         product.beta = 1;
     }
     if (hermitian)
-        make_diagonal_real(&product);
+        call_make_diagonal_real(call);
 }
 
 /* Halves the triangle until it is small. Nearly all the work then lies in the products between the halves. */
@@ -79,13 +73,24 @@ static void apply_large_triangle(const struct call *call)
     }
 }
 
+static void multiply_in_semiring(const struct call *call, struct product product)
+{
+    product.in_semiring = call;
+    if (call->k > 0 && !scalar_is_zero(&call->alpha, call_type(call)))
+        multiply_packed(&product);
+    else
+        combine_block(call, true, call_extent(call, ROLE_C), 0, product.c, product.c);
+}
+
 static void run_level_3(const struct call *call)
 {
     struct product product = product_into(call);
     if (product.m == 0 || product.n == 0)
         return;
+    if (!IS_COMPLEX && (call->routine->operation < OP_GEMM || call_type(call) == TYPE_I64))
+        multiply_in_semiring(call, product);
     /* trmm and trsm have a beta of zero, so with no alpha the product clears B, as it should. */
-    if (call->routine->operation <= OP_GEMMTR || (call_has_side(call) && product.alpha == 0))
+    else if (call->routine->operation <= OP_GEMMTR || (call_has_side(call) && product.alpha == 0))
         multiply(&product);
     else if (call_writes_triangle(call))
         update_rank(call, product);

@@ -3,6 +3,16 @@
 
 #include "fallback/builtin/element.h"
 
+/* The kernel keeps a tile of C in registers. It knows only reals: a complex column of B is two real ones. */
+enum {
+    TILE_VECTORS = VECTOR_REGISTERS == 32 ? 3 : 2,
+    TILE_SUMS = VECTOR_REGISTERS == 32 ? 8
+                : VECTOR_BYTES == 32   ? 6
+                                       : 4,
+    TILE_ROWS = TILE_VECTORS * WIDTH,
+    TILE_COLUMNS = TILE_SUMS / PARTS,
+};
+
 /* A matrix as a product uses it: transposed, conjugated or completed from one triangle. */
 struct view {
     const element *data;

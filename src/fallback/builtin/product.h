@@ -1,7 +1,7 @@
 /* Part of template.h: the packed matrix product on which all of level 3 rests. */
 #pragma once
 
-#include "fallback/builtin/packing.h"
+#include "fallback/builtin/semiring.h"
 #include "fallback/builtin/strip.h"
 
 #include <stdlib.h>
@@ -13,17 +13,8 @@ struct product {
     struct view a, b;
     element *c;
     int64_t ldc;
-    char triangle; /* 'U', 'L' or 0. */
-};
-
-/* The kernel keeps a tile of C in registers. It knows only reals: a complex column of B is two real ones. */
-enum {
-    TILE_VECTORS = VECTOR_REGISTERS == 32 ? 3 : 2,
-    TILE_SUMS = VECTOR_REGISTERS == 32 ? 8
-                : VECTOR_BYTES == 32   ? 6
-                                       : 4,
-    TILE_ROWS = TILE_VECTORS * WIDTH,
-    TILE_COLUMNS = TILE_SUMS / PARTS,
+    char triangle;                  /* 'U', 'L' or 0. */
+    const struct call *in_semiring; /* If set, it says how to multiply and add, and has the scalars. */
 };
 
 /* A panel of B stays in the first-level cache, a block of A in the second, and a block of B in the third. */
@@ -141,11 +132,18 @@ static void multiply_in_blocks(const struct product *product, struct blocking si
         for (int64_t summed = 0; summed < product->k; summed += size.depth) {
             int64_t depth = smaller(size.depth, product->k - summed);
             pack(b, TILE_COLUMNS, transposed(product->b), (struct block){left, summed, columns, depth});
+            if (!IS_COMPLEX && product->in_semiring)
+                prepare_panels(product->in_semiring, b, round_up(columns, TILE_COLUMNS) * depth);
             for (int64_t top = first; top < end; top += size.rows) {
                 int64_t rows = smaller(size.rows, end - top);
                 pack(a, TILE_ROWS, product->a, (struct block){top, summed, rows, depth});
-                multiply_block(product, summed ? 1 : product->beta, (struct block){top, left, rows, columns}, depth, a,
-                               b);
+                struct block block = {top, left, rows, columns};
+                if (IS_COMPLEX || !product->in_semiring) {
+                    multiply_block(product, summed ? 1 : product->beta, block, depth, a, b);
+                    continue;
+                }
+                prepare_panels(product->in_semiring, a, round_up(rows, TILE_ROWS) * depth);
+                combine_block(product->in_semiring, summed == 0, block, depth, a, b);
             }
         }
     }

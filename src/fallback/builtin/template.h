@@ -3,27 +3,23 @@
 #pragma once
 
 #include "fallback/builtin/builtin.h"
+#include "fallback/builtin/elementwise.h"
 #include "fallback/builtin/givens.h"
 #include "fallback/builtin/level1.h"
 #include "fallback/builtin/level2.h"
 #include "fallback/builtin/level3.h"
 
-#ifndef KERNEL_SET
-#define KERNEL_SET portable
-#endif
-
-#define KERNEL_NAME(set, type) JOINED_NAME(set, type)
-#define JOINED_NAME(set, type) set##_##type
-
-union scalar KERNEL_NAME(KERNEL_SET, KERNEL_TYPE)(const struct call *call)
+union scalar KERNEL_NAME(KERNEL_TYPE)(const struct call *call)
 {
     enum operation operation = call->routine->operation;
     if (operation < OP_ROTG)
         return run_level_1(call);
     if (operation < OP_GEMV)
         return run_scalar_routine(call);
-    if (operation < OP_GEMM)
+    if (operation < OP_OMATCOPY)
         run_level_2(call);
+    else if (operation < OP_MIN_PLUS)
+        run_elementwise(call);
     else
         run_level_3(call);
     return to_scalar(0);

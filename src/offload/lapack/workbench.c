@@ -99,30 +99,20 @@ void workbench_download(struct workbench *bench, struct operand to, struct resid
     transfer(bench, to, from, mask, false);
 }
 
-/* The sum lands in the witness, whose contents do not matter. */
-static union scalar sum_through_device(struct workbench *bench, enum type real, const char *reals, int count)
+/* ROCm 6.0 copies a sum to the host without waiting for the stream. So it lands in the witness, whose contents do not
+ * matter. */
+static union scalar sum_of(struct workbench *bench, enum type real, const char *reals, int count)
 {
     struct gpu *gpu = bench->gpu;
     const struct device_table *table = gpu->table;
-    int status = table->hip.set_pointer_mode(gpu->blas, table->value.hip.device_scalars);
+    int status = table->call.set_pointer_mode(gpu->blas, table->value.device_scalars);
     if (status == 0)
         status = table->call.asum[real](gpu->blas, count, reals, 1, gpu->witness);
-    GPU_UNDO(gpu, table->hip.set_pointer_mode(gpu->blas, table->value.hip.host_scalars));
+    GPU_UNDO(gpu, table->call.set_pointer_mode(gpu->blas, table->value.host_scalars));
     union scalar sum = {0};
     if (workbench_check(bench, status, "asum"))
         workbench_download(bench, (struct operand){(char *)&sum, 1}, (struct resident){gpu->witness, 1, 1, 1, real},
                            WHOLE);
-    return sum;
-}
-
-static union scalar sum_of(struct workbench *bench, enum type real, const char *reals, int count)
-{
-    const struct device_table *table = bench->gpu->table;
-    /* ROCm 6.0 copies a sum to the host without waiting for the stream. */
-    if (table->vendor == &hip_vendor)
-        return sum_through_device(bench, real, reals, count);
-    union scalar sum = {0};
-    workbench_check(bench, table->call.asum[real](bench->gpu->blas, count, reals, 1, &sum), "asum");
     return sum;
 }
 
@@ -163,8 +153,8 @@ void workbench_load_into(struct workbench *bench, struct resident to, enum param
     workbench_upload(bench, to, host, mask);
     workbench_expect_ordinary(bench, to);
     mask.real_diagonal = false;
-    bench->inputs[matrix - P_A].staging =
-        (struct staging){.host = host, .block = {0, 0, to.rows, to.columns}, .mask = mask, .type = to.type};
+    bench->inputs[matrix - P_A] = (struct snapshot){
+        .area = {host, {0, 0, to.rows, to.columns}, mask, .host_type = to.type, .device_type = to.type}};
     /* After the last upload, so that the copying goes on while the GPU computes. */
     if (++bench->loads == bench->loads_in_all && workbench_is_live(bench))
         begin_snapshots(bench);

@@ -1,5 +1,5 @@
-/* The copy threads. They take parts of batches in the order submitted, and sleep soon after the last.
- * Any thread may submit and help. */
+/* blaslift's own threads, which copy for the GPU and compute what the CPU library lacks. They take parts of batches in
+ * the order submitted, and sleep soon after the last. Any thread may submit and help. */
 #pragma once
 
 #include <stdatomic.h>
@@ -14,8 +14,11 @@ struct batch {
     atomic_int unfinished;
 };
 
-/* Starts as many threads as it can of those asked for, which count the submitter. Call it once. */
-void workers_start(int threads);
+/* How many threads there should be, counting the submitter. */
+int workers_wanted(void);
+
+/* Starts as many of them as it can, unless that has been done in this process. */
+void workers_start(void);
 
 /* The threads that share the work, the submitter included. */
 int workers_count(void);
@@ -40,7 +43,14 @@ void workers_finish(const struct batch *batch);
 /* Polls or sleeps, by how long the wait has lasted. */
 void workers_idle(int64_t nanoseconds_waited);
 
-/* For work of microseconds, where the queue would cost more than it saves: runs one share on each thread, the same
- * share every time, and returns when all are done. This thread takes over the share of any that is not there at once.
- * For long work, all are woken first. For one thread at a time. */
-void workers_spread(void (*run)(const void *context, int share, int shares), const void *context, bool is_long);
+struct spread {
+    void (*run)(const void *context, int share, int shares);
+    const void *context;
+    int most_shares;
+    bool is_long; /* Then all threads are woken first. */
+};
+
+/* For work that can take as little as microseconds, where the queue would cost more than it saves: runs one share on
+ * each thread, the same share every time, and returns when all are done. This thread takes over the share of any that
+ * is not there at once. While the threads are busy with other such work, there is only one share. */
+void workers_spread(struct spread work);

@@ -1,13 +1,16 @@
-#include "offload/workers.h"
+#include "support/workers.h"
 
 #include "support/clock.h"
+#include "support/cores.h"
 #include "support/numbers.h"
 #include "support/settings.h"
+#include "support/shield.h"
 #include "support/threads.h"
 
 #include <pthread.h>
 #include <sched.h>
 #include <semaphore.h>
+#include <string.h>
 
 /* How long a thread looks for work before it sleeps. Waking one takes about as long as a small call, but between calls
  * it is in the way of the CPU library's threads. */
@@ -16,6 +19,9 @@
 
 /* With this many threads awake, the submitter does better to keep the GPU fed than to copy. */
 enum { ENOUGH_THREADS = 8 };
+
+/* More threads than this add nothing to a bus's worth of copying. */
+enum { DEFAULT_MOST_THREADS = 16 };
 
 static struct {
     struct {
@@ -30,12 +36,16 @@ static struct {
     sem_t alarm;
     _Alignas(128) atomic_int cores[MOST_THREADS]; /* Where each thread runs, the submitter first; -1 asleep. */
     atomic_int started;
+    atomic_bool has_begun;
 } pool;
+
+/* A round's number is its serial number times this, plus its shares, so that a late thread cannot mix up two rounds. */
+enum { ROUND_STEP = 2 * MOST_THREADS };
 
 static struct {
     _Alignas(128) _Atomic uint64_t round;
-    void (*run)(const void *context, int share, int shares);
-    const void *context;
+    struct spread work;
+    _Alignas(128) atomic_bool is_busy;
     struct {
         _Alignas(128) _Atomic uint64_t stage; /* Twice the round once it is taken, and one more once it is done. */
     } shares[MOST_THREADS];
@@ -43,10 +53,12 @@ static struct {
 
 static bool run_share(int share, uint64_t round)
 {
+    int shares = (int)(round % ROUND_STEP);
     uint64_t stage = spread.shares[share].stage;
-    if (stage >= 2 * round || !atomic_compare_exchange_strong(&spread.shares[share].stage, &stage, 2 * round))
+    if (share >= shares || stage >= 2 * round ||
+        !atomic_compare_exchange_strong(&spread.shares[share].stage, &stage, 2 * round))
         return false;
-    spread.run(spread.context, share, workers_count());
+    spread.work.run(spread.work.context, share, shares);
     atomic_store_explicit(&spread.shares[share].stage, 2 * round + 1, memory_order_release);
     return true;
 }
@@ -130,6 +142,7 @@ static void *work(void *number)
         while (sem_wait(&pool.alarm) != 0)
             continue;
         wake(2);
+        wake_sleepers(spread.is_busy ? 2 : 0);
         for (int64_t last_task = clock_now();
              clock_now() - last_task < (pool.calls ? PATIENCE_IN_A_CALL : PATIENCE_BETWEEN_CALLS);) {
             keep_apart(self);
@@ -142,11 +155,38 @@ static void *work(void *number)
     return NULL;
 }
 
-void workers_start(int threads)
+int workers_wanted(void)
 {
-    sem_init(&pool.alarm, 0, 0);
-    while (pool.started < threads - 1 && thread_start("blaslift-copy", work, (void *)(intptr_t)(pool.started + 1)))
-        pool.started++;
+    return (int)smaller(usable_cores(), settings()->threads ? settings()->threads : DEFAULT_MOST_THREADS);
+}
+
+static void forget_parents_threads(void)
+{
+    memset(&pool, 0, sizeof pool);
+    memset(&spread, 0, sizeof spread);
+}
+
+static void watch_forks(void)
+{
+    pthread_atfork(NULL, NULL, forget_parents_threads);
+}
+
+void workers_start(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    if (pool.has_begun)
+        return;
+    /* The threads inherit this one's floating-point modes. */
+    struct shield shield;
+    shield_raise(&shield);
+    pthread_once(&once, watch_forks);
+    if (!atomic_exchange(&pool.has_begun, true)) {
+        sem_init(&pool.alarm, 0, 0);
+        int threads = workers_wanted();
+        while (pool.started < threads - 1 && thread_start("blaslift-work", work, (void *)(intptr_t)(pool.started + 1)))
+            pool.started++;
+    }
+    shield_lower(&shield);
 }
 
 int workers_count(void)
@@ -207,16 +247,29 @@ void workers_finish(const struct batch *batch)
             workers_idle(clock_now() - began);
 }
 
-void workers_spread(void (*run)(const void *context, int share, int shares), const void *context, bool is_long)
+static void await_share(int share, uint64_t round)
 {
+    for (int64_t began = 0; atomic_load_explicit(&spread.shares[share].stage, memory_order_acquire) != 2 * round + 1;) {
+        began = began ? began : clock_now();
+        workers_idle(clock_now() - began);
+    }
+}
+
+void workers_spread(struct spread work)
+{
+    int shares = (int)smaller(work.most_shares, workers_count());
+    if (shares <= 1 || atomic_exchange(&spread.is_busy, true)) {
+        work.run(work.context, 0, 1);
+        return;
+    }
     note_submitters_core();
-    spread.run = run;
-    spread.context = context;
-    uint64_t round = ++spread.round;
-    wake_sleepers(is_long ? MOST_THREADS : 1);
-    for (int share = 0; share < workers_count(); share++)
-        run_share(share == 0 ? 0 : workers_count() - share, round);
-    for (int share = 1; share < workers_count(); share++)
-        while (atomic_load_explicit(&spread.shares[share].stage, memory_order_acquire) != 2 * round + 1)
-            spin();
+    spread.work = work;
+    uint64_t round = (spread.round / ROUND_STEP + 1) * ROUND_STEP + shares;
+    spread.round = round;
+    wake_sleepers(work.is_long ? MOST_THREADS : 1);
+    for (int share = 0; share < shares; share++)
+        run_share(share == 0 ? 0 : shares - share, round);
+    for (int share = 1; share < shares; share++)
+        await_share(share, round);
+    spread.is_busy = false;
 }

@@ -1,0 +1,63 @@
+#include "abi/batches.h"
+
+#include "call/extent.h"
+#include "offload/route.h"
+#include "report/report.h"
+#include "support/settings.h"
+
+/* A library runs groups side by side, so they are taken apart only where each would keep its threads busy alone. */
+#define LEAST_VOLUME_OF_A_GROUP (UINT64_C(1) << 28)
+
+struct survey {
+    enum argument error;
+    bool repaired;
+    uint64_t volume;
+};
+
+static struct survey survey_groups(const struct frame *frame, const struct binding *binding, int64_t groups)
+{
+    struct survey survey = {.error = groups < 0 ? ARG_GROUPS : ARG_END};
+    for (struct group group = {0}; group.index < groups && !survey.error; group.index++) {
+        struct batch_call batch;
+        frame_decode_batch(frame, binding->routine, binding->convention, group, &batch);
+        survey.error = batch.call.error;
+        survey.repaired |= batch.call.repaired;
+        if (__builtin_add_overflow(survey.volume, call_volume(&batch.call), &survey.volume))
+            survey.volume = UINT64_MAX;
+    }
+    return survey;
+}
+
+static bool is_worth_routing(const struct binding *binding, struct survey survey, int64_t groups)
+{
+    if (groups > 1 && binding->direct && settings()->offload != OFFLOAD_ALWAYS)
+        return route_is_open() && survey.volume / groups >= LEAST_VOLUME_OF_A_GROUP;
+    return groups > 0 && (binding->watched || (route_is_open() && survey.volume >= binding->small_volume));
+}
+
+const void *dispatch_batch(const struct frame *frame, const struct binding *binding)
+{
+    int64_t groups = frame_count_groups(frame, binding->routine, binding->convention);
+    struct survey survey = survey_groups(frame, binding, groups);
+    bool routed = !survey.error && is_worth_routing(binding, survey, groups);
+    if (!routed && binding->watched)
+        report_untimed(binding->routine, survey.error ? REASON_INVALID : REASON_SMALL);
+    if (!routed && binding->direct && (survey.error || !survey.repaired))
+        return binding->direct;
+    if (survey.error) {
+        raise_invalid_argument(binding->routine, survey.error, &binding->cpu.origin);
+        return NULL;
+    }
+    for (struct group group = {0}; group.index < groups; group.index++) {
+        struct batch_call batch;
+        frame_decode_batch(frame, binding->routine, binding->convention, group, &batch);
+        if (batch.call.layout == 'R')
+            batch_turn_column_major(&batch.call, &batch.members);
+        if (routed)
+            route_run(&batch.call, &binding->cpu);
+        else
+            cpu_run(&binding->cpu, &batch.call);
+        group.first_member += batch.members.count;
+    }
+    return NULL;
+}

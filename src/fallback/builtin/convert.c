@@ -1,0 +1,72 @@
+#include "fallback/builtin/convert.h"
+
+#include "fallback/builtin/instructions.h"
+#include "support/numbers.h"
+
+#include <string.h>
+
+enum { SHORT_COLUMN = 16, GATHERED_BYTES = 1024 };
+
+UNFOLDED void copy_row(struct array to, struct array from, int64_t count, int64_t size)
+{
+#pragma GCC unroll 4
+    for (int64_t i = 0; i < count; i++)
+        memcpy(to.data + i * to.stride * size, from.data + i * from.stride * size, size);
+}
+
+static void copy_elements(struct array to, struct array from, int64_t rows, int64_t columns)
+{
+    int64_t size = type_size(to.type);
+    if (rows == 1 && size == 1)
+        copy_row(to, from, columns, 1);
+    else if (rows == 1 && size == 2)
+        copy_row(to, from, columns, 2);
+    else if (rows == 1 && size == 4)
+        copy_row(to, from, columns, 4);
+    else
+        for (int64_t j = 0; j < columns; j++)
+            memcpy(array_at(to, 0, j).data, array_at(from, 0, j).data, rows * size);
+}
+
+static void convert_short_columns(struct array to, struct array from, int64_t rows, int64_t columns)
+{
+    char buffers[2][GATHERED_BYTES];
+    struct array gathered = {buffers[0], rows, from.type};
+    struct array converted = {buffers[1], rows, to.type};
+    int64_t most = GATHERED_BYTES / (rows * larger(type_size(to.type), type_size(from.type)));
+    for (int64_t j = 0; j < columns; j += most) {
+        int64_t count = smaller(most, columns - j);
+        if (from.stride != rows)
+            copy_elements(gathered, array_at(from, 0, j), rows, count);
+        convert(to.stride == rows ? array_at(to, 0, j) : converted,
+                from.stride == rows ? array_at(from, 0, j) : gathered, rows, count);
+        if (to.stride != rows)
+            copy_elements(array_at(to, 0, j), converted, rows, count);
+    }
+}
+
+static struct array as_reals(struct array array)
+{
+    return (struct array){array.data, 2 * array.stride, type_real_part(array.type)};
+}
+
+void convert(struct array to, struct array from, int64_t rows, int64_t columns)
+{
+    if (to.stride == rows && from.stride == rows) {
+        rows *= columns;
+        columns = 1;
+    }
+    if (to.type == from.type)
+        copy_elements(to, from, rows, columns);
+    else if (type_is_complex(to.type))
+        convert(as_reals(to), as_reals(from), 2 * rows, columns);
+    else if (rows < SHORT_COLUMN && columns > 1)
+        convert_short_columns(to, from, rows, columns);
+    else
+        BEST_BUILD(convert, true)(to, from, rows, columns);
+}
+
+void add_integers(uint32_t *to, uint32_t beta, const float *sums, uint32_t alpha, int64_t count)
+{
+    BEST_BUILD(add_integers, true)(to, beta, sums, alpha, count);
+}

@@ -1,0 +1,28 @@
+/* Moves elements from one type to another. Any thread may call these. */
+#pragma once
+
+#include "call/call.h"
+
+/* An operand with its element type. A vector is a matrix of one row, and its stride may be negative. */
+struct array {
+    char *data;
+    int64_t stride;
+    enum type type;
+};
+
+static inline struct array array_at(struct array array, int64_t row, int64_t column)
+{
+    array.data += (row + column * array.stride) * type_size(array.type);
+    return array;
+}
+
+/* Between single precision and double, bf16 or f16, or from 8-bit integers to floats; within a type, the bits are kept.
+ * The two must not overlap. */
+void convert(struct array to, struct array from, int64_t rows, int64_t columns);
+
+/* to = alpha sums + beta to, wrapping, for sums that are whole numbers. */
+void add_integers(uint32_t *to, uint32_t beta, const float *sums, uint32_t alpha, int64_t count);
+
+/* For each instruction set. These convert only real types that differ, and are slow on short columns. */
+__typeof__(convert) portable_convert, avx2_convert, avx512_convert;
+__typeof__(add_integers) portable_add_integers, avx2_add_integers, avx512_add_integers;

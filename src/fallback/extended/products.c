@@ -1,0 +1,172 @@
+/* Shares the tiles of a product, or the members of a batch, among the threads. */
+
+#include "call/batch.h"
+#include "call/parts.h"
+#include "fallback/extended/tile.h"
+#include "fallback/invoke.h"
+#include "fallback/narrow.h"
+#include "support/clock.h"
+
+#include <stdatomic.h>
+
+/* Multiples of the built-in kernel's tile. */
+enum { ROW_GRAIN = 48, COLUMN_GRAIN = 8 };
+
+/* Up to this many multiplications, the CPU libraries stay on the calling thread, and so several threads may call them.
+ */
+enum { LIBRARY_KEEPS_TO_ITSELF = 64 * 64 * 64 };
+
+struct grid {
+    int64_t rows, columns; /* Of a tile. */
+    int64_t down, across;
+};
+
+struct tiles {
+    struct tiled_product product;
+    struct grid grid;
+    _Atomic int64_t *next;
+};
+
+static int64_t nanoseconds_on_a_core(const struct call *call)
+{
+    bool is_slow = call->routine->operation < OP_GEMM || call_type(call) == TYPE_I64;
+    double arithmetic = call_flops(call) * (type_is_double(call_type(call)) ? 2 : 1) * (is_slow ? 3 : 1) / 100;
+    double elements =
+        (double)call_extent(call, ROLE_C).rows * (double)(call->n + call->k) + (double)call->n * (double)call->k;
+    return (int64_t)fmin(arithmetic + (elements / 8 + 50) * (double)call_members(call), (double)SECOND);
+}
+
+static struct grid grid_of(const struct call *whole, int64_t down, int64_t across)
+{
+    struct grid grid = {.rows = round_up(divide_up(whole->m, down), ROW_GRAIN),
+                        .columns = round_up(divide_up(whole->n, across), COLUMN_GRAIN)};
+    grid.down = divide_up(whole->m, grid.rows);
+    grid.across = divide_up(whole->n, grid.columns);
+    return grid;
+}
+
+/* Widening and packing a tile's inputs costs about as much as this many more lines on each of its sides. */
+static int64_t time_of(struct grid grid, int threads)
+{
+    return divide_up(grid.down * grid.across, threads) * (grid.rows + 24) * (grid.columns + 24);
+}
+
+static struct grid choose_grid(const struct tiled_product *product, int threads)
+{
+    const struct call *whole = &product->whole;
+    int64_t least_down = divide_up(whole->m, LARGEST_TILE);
+    int64_t least_across = divide_up(whole->n, LARGEST_TILE);
+    if (product->mask.uplo) {
+        int64_t down = least_down;
+        while (threads > 1 && down * (down + 1) < 6 * (int64_t)threads)
+            down++;
+        struct grid grid = grid_of(whole, down, down);
+        return (struct grid){grid.rows, grid.rows, grid.down, grid.down};
+    }
+    struct grid best = grid_of(whole, least_down, least_across);
+    for (int64_t down = least_down; down < least_down + threads; down++) {
+        struct grid grid = grid_of(whole, down, larger(round_up(down * least_across, threads) / down, least_across));
+        if (time_of(grid, threads) < time_of(best, threads))
+            best = grid;
+    }
+    return best;
+}
+
+static void run_tiles(const void *context, int share, int shares)
+{
+    (void)share, (void)shares;
+    const struct tiles *tiles = context;
+    const struct call *whole = &tiles->product.whole;
+    struct grid grid = tiles->grid;
+    for (int64_t index; (index = (*tiles->next)++) < grid.down * grid.across;) {
+        struct block tile = {.row = index % grid.down * grid.rows, .column = index / grid.down * grid.columns};
+        tile.rows = smaller(grid.rows, whole->m - tile.row);
+        tile.columns = smaller(grid.columns, whole->n - tile.column);
+        if (!block_is_empty(mask_trim(tiles->product.mask, tile)))
+            multiply_tile(&tiles->product, tile);
+    }
+}
+
+/* The library's gemm, if it is one that is likely to beat the built-in one. */
+static bool has_good_gemm(const struct cpu_routine *gemm, const struct call *call)
+{
+    return gemm->function && gemm->library->thread_query && call->routine->operation >= OP_GEMM &&
+           call_type(call) != TYPE_I64;
+}
+
+static void multiply(const struct call *call, const struct cpu_routine *gemm, int threads)
+{
+    struct block output = call_extent(call, ROLE_C);
+    if (block_is_empty(output))
+        return;
+    struct tiles tiles = {{*call, call_mask(call, ROLE_C), gemm}, .next = &(_Atomic int64_t){0}};
+    if (call_writes_triangle(call)) {
+        struct parts parts;
+        parts.count = 0;
+        parts_add_rectangle(&parts, call, output, (struct slice){0, call->k});
+        tiles.product.whole = parts.part[0].call;
+    }
+    if (call->routine->operation >= OP_GEMM && scalar_is_zero(&call->alpha, call_type(call)))
+        tiles.product.whole.k = 0;
+    if (threads == 1 && larger(output.rows, output.columns) <= LARGEST_TILE) {
+        multiply_tile(&tiles.product, output);
+        return;
+    }
+    tiles.grid = choose_grid(&tiles.product, threads);
+    run_in_shares(run_tiles, &tiles, threads);
+}
+
+void multiply_in_tiles(const struct cpu_routine *cpu, const struct call *call)
+{
+    struct cpu_routine gemm = cpu_gemm(cpu);
+    if (gemm.function && call->routine == gemm.routine) {
+        cpu_run(&gemm, call);
+        return;
+    }
+    int threads = threads_for(cpu, nanoseconds_on_a_core(call));
+    multiply(call, threads == 1 && has_good_gemm(&gemm, call) ? &gemm : NULL, threads);
+}
+
+struct shared_batch {
+    const struct call *call;
+    const struct cpu_routine *gemm;
+};
+
+static void run_members(const void *context, int share, int shares)
+{
+    const struct shared_batch *batch = context;
+    const struct call *call = batch->call;
+    int64_t first = share_start(call_members(call), share, shares);
+    int64_t end = share_start(call_members(call), share + 1, shares);
+    if (batch->gemm && type_is_blas(call_type(call)) && call_fits_32_bits(call) && first < end) {
+        invoke_on_members(batch->gemm->function, batch->gemm->convention, call, first, end);
+        return;
+    }
+    for (int64_t index = first; index < end; index++) {
+        struct call member = batch_member(call, index);
+        multiply(&member, batch->gemm, 1);
+    }
+}
+
+void multiply_batch(const struct cpu_routine *cpu, const struct call *call)
+{
+    int64_t count = call_members(call);
+    if (count == 0 || call->m == 0 || call->n == 0)
+        return;
+    int threads = threads_for(cpu, nanoseconds_on_a_core(call));
+    struct call first = batch_member(call, 0);
+    /* Large members that would leave threads idle in the last round each get all of them instead. */
+    int64_t side_by_side =
+        nanoseconds_on_a_core(&first) > 20 * MICROSECOND * threads ? count / threads * threads : count;
+
+    struct cpu_routine gemm = cpu_gemm(cpu);
+    bool uses_library = has_good_gemm(&gemm, call) && (threads == 1 || call_volume(&first) <= LIBRARY_KEEPS_TO_ITSELF);
+    struct batch_call part;
+    batch_take_range(&part, call, 0, side_by_side);
+    if (side_by_side > 0)
+        run_in_shares(run_members, &(struct shared_batch){&part.call, uses_library ? &gemm : NULL}, threads);
+    for (int64_t index = side_by_side; index < count; index++) {
+        struct call member = batch_member(call, index);
+        multiply_in_tiles(cpu, &member);
+    }
+}

@@ -1,0 +1,133 @@
+#include "fallback/extended/tile.h"
+
+#include "call/parts.h"
+#include "fallback/builtin/builtin.h"
+
+/* A sum of 1024 products of 8-bit integers is still exact in a float. */
+enum { DEEPEST_SLICE = 384, DEEPEST_INTEGER_SLICE = 768 };
+
+/* The stack holds the widened operands of a small call, or without memory those of the smallest tile. */
+enum { SMALLEST_TILE = 8, STACK_BYTES = 4096 };
+#define ALIGNMENT INT64_C(64)
+
+static bool is_on_diagonal(const struct tiled_product *product, struct block tile)
+{
+    return product->mask.uplo && tile.row == tile.column;
+}
+
+static struct call part_of(const struct tiled_product *product, struct block tile, struct slice slice)
+{
+    const struct call *whole = &product->whole;
+    if (tile.rows == whole->m && tile.columns == whole->n && slice.length == whole->k)
+        return *whole;
+    struct parts parts;
+    parts.count = 0;
+    parts_add_rectangle(&parts, whole, tile, slice);
+    return parts.part[0].call;
+}
+
+static void run_kernel(const struct tiled_product *product, struct block tile, struct call call)
+{
+    if (!is_on_diagonal(product, tile)) {
+        if (product->library)
+            cpu_run(product->library, &call);
+        else
+            builtin_run(&call, NULL);
+        return;
+    }
+    call.routine = routine_for(OP_GEMMTR, call_type(&call));
+    call.uplo = product->mask.uplo;
+    if (product->mask.real_diagonal)
+        call_make_diagonal_real(&call);
+    builtin_run(&call, NULL);
+    if (product->mask.real_diagonal)
+        call_make_diagonal_real(&call);
+}
+
+static void convert_output(const struct tiled_product *product, struct block tile, struct array to, struct array from)
+{
+    if (!is_on_diagonal(product, tile)) {
+        convert(to, from, tile.rows, tile.columns);
+        return;
+    }
+    for (int64_t j = 0; j < tile.columns; j++) {
+        struct block run = mask_trim(product->mask, (struct block){0, j, tile.rows, 1});
+        convert(array_at(to, run.row, j), array_at(from, run.row, j), run.rows, 1);
+    }
+}
+
+static struct operand widened(const struct call *part, enum role role, char *memory)
+{
+    struct block extent = call_extent(part, role);
+    struct operand copy = {memory, larger(extent.rows, 1)};
+    if (!block_is_empty(extent))
+        convert(array_of(copy, type_on_cpu(call_type(part))),
+                array_of(part->operands[role], call_operand_type(part, role)), extent.rows, extent.columns);
+    return copy;
+}
+
+/* Memory holds the sums, then a slice each of A and B. */
+static void multiply_widened(const struct tiled_product *product, struct block tile, int64_t most_depth, char *memory)
+{
+    const struct call *whole = &product->whole;
+    enum type type = type_on_cpu(call_type(whole));
+    bool is_integer = type_is_integer(call_type(whole));
+    struct array c = array_at(array_of(whole->c, call_operand_type(whole, ROLE_C)), tile.row, tile.column);
+    struct array sums = c.type == type ? c : (struct array){memory, tile.rows, type};
+    char *a = memory + round_up(tile.rows * tile.columns * type_size(type), ALIGNMENT);
+    char *b = a + round_up(tile.rows * most_depth * type_size(type), ALIGNMENT);
+    if (type_rounds_sums(call_type(whole)) && call_reads_output(whole))
+        convert_output(product, tile, sums, c);
+
+    for (int64_t start = 0; start < whole->k || start == 0; start += most_depth) {
+        struct call part = part_of(product, tile, (struct slice){start, smaller(most_depth, whole->k - start)});
+        struct call wide = part;
+        wide.routine = routine_for(OP_GEMM, type);
+        wide.a = widened(&part, ROLE_A, a);
+        wide.b = widened(&part, ROLE_B, b);
+        wide.c = operand_of(sums);
+        if (is_integer) {
+            wide.alpha = scalar_one(type);
+            wide.beta = (union scalar){0};
+        }
+        run_kernel(product, tile, wide);
+        for (int64_t j = 0; is_integer && j < tile.columns; j++)
+            add_integers((uint32_t *)array_at(c, 0, j).data, part.beta.bits32[0], (float *)array_at(sums, 0, j).data,
+                         part.alpha.bits32[0], tile.rows);
+    }
+    if (type_rounds_sums(call_type(whole)))
+        convert_output(product, tile, c, sums);
+}
+
+static void multiply_in_little_memory(const struct tiled_product *product, struct block tile, char *memory)
+{
+    for (int64_t j = 0; j < tile.columns; j += SMALLEST_TILE) {
+        for (int64_t i = 0; i < tile.rows; i += SMALLEST_TILE) {
+            struct block small = {tile.row + i, tile.column + j, smaller(SMALLEST_TILE, tile.rows - i),
+                                  smaller(SMALLEST_TILE, tile.columns - j)};
+            if (!block_is_empty(mask_trim(product->mask, small)))
+                multiply_widened(product, small, SMALLEST_TILE, memory);
+        }
+    }
+}
+
+void multiply_tile(const struct tiled_product *product, struct block tile)
+{
+    enum type type = call_type(&product->whole);
+    int64_t k = product->whole.k;
+    if (type_is_blas(type) || type == TYPE_I64) {
+        run_kernel(product, tile, part_of(product, tile, (struct slice){0, k}));
+        return;
+    }
+    int64_t slices = divide_up(k, type_is_integer(type) ? DEEPEST_INTEGER_SLICE : DEEPEST_SLICE);
+    int64_t depth = slices > 1 ? divide_up(k, slices) : larger(k, 1);
+    int64_t elements = tile.rows * tile.columns + (tile.rows + tile.columns) * depth;
+    int64_t bytes = elements * type_size(type_on_cpu(type)) + 2 * ALIGNMENT;
+    _Alignas(ALIGNMENT) char stack[STACK_BYTES];
+    char *heap = bytes > STACK_BYTES ? malloc(bytes + ALIGNMENT) : NULL;
+    if (heap || bytes <= STACK_BYTES)
+        multiply_widened(product, tile, depth, heap ? heap + -(uintptr_t)heap % ALIGNMENT : stack);
+    else
+        multiply_in_little_memory(product, tile, stack);
+    free(heap);
+}

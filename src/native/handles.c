@@ -1,0 +1,127 @@
+#include "native/handles.h"
+
+#include "support/shield.h"
+
+#include <stdatomic.h>
+#include <stdlib.h>
+
+/* Past this many in a context, a new stream takes another's handle, which makes the call wait for the device. */
+enum { ENOUGH_HANDLES = 64 };
+
+/* Both vendors' name for each thread's own default stream. */
+#define STREAM_OF_THE_THREAD ((device_stream)2)
+
+static _Atomic(struct handle *) handles;
+
+static bool is_intact(const struct device_table *table, const struct handle *handle)
+{
+    uint64_t number = 0;
+    if (!handle->scratch ||
+        table->call.ask_about_pointer(&number, table->value.allocation_number, handle->scratch) == 0)
+        return handle->scratch && number == handle->scratch_number;
+    table->call.take_error();
+    return false;
+}
+
+static bool open_scratch(const struct device_table *table, struct handle *handle)
+{
+    static const struct scratch constants = {.ones = {{.f32 = {1}}, {.f64 = {1}}}};
+    const struct device_functions *call = &table->call;
+    void *memory = NULL;
+    device_stream stream = NULL;
+    handle->scratch_number = 0;
+    bool opened = call->allocate(&memory, sizeof constants) == 0 &&
+                  call->ask_about_pointer(&handle->scratch_number, table->value.allocation_number, memory) == 0 &&
+                  call->create_stream(&stream, table->value.independent_stream) == 0 &&
+                  call->copy(memory, &constants, sizeof constants, table->value.any_direction, stream) == 0 &&
+                  call->drain_stream(stream) == 0;
+    if (stream)
+        call->destroy_stream(stream);
+    if (memory && !opened)
+        call->release(memory);
+    handle->scratch = opened ? memory : NULL;
+    return opened;
+}
+
+static bool open_blas(const struct device_table *table, struct handle *handle)
+{
+    device_blas blas = NULL;
+    if (table->call.create_blas(&blas) != 0)
+        return false;
+    if (table->call.set_atomics(blas, table->value.no_atomics) == 0)
+        handle->blas = blas;
+    else
+        table->call.destroy_blas(blas);
+    return handle->blas;
+}
+
+/* Relaxed, so that a first call does not spoil a graph that the program is capturing. */
+static bool renew(const struct device_table *table, int device, struct handle *handle, bool intact)
+{
+    struct shield shield;
+    shield_raise(&shield);
+    int mode = table->value.relaxed_capture;
+    bool relaxed = table->call.exchange_capture_mode(&mode) == 0;
+    if (intact && handle->blas)
+        table->call.destroy_blas(handle->blas);
+    handle->blas = NULL;
+    bool opened = relaxed && table->vendor->examine(table, device, &(struct device_facts){0}) &&
+                  (intact || open_scratch(table, handle)) && open_blas(table, handle);
+    if (relaxed)
+        table->call.exchange_capture_mode(&mode);
+    shield_lower(&shield);
+    return opened;
+}
+
+static bool serves(const struct device_table *table, const struct handle *handle, device_stream stream)
+{
+    return table->vendor->blas_follows_streams ||
+           (handle->stream == stream &&
+            (stream != STREAM_OF_THE_THREAD || pthread_equal(handle->thread, pthread_self())));
+}
+
+static struct handle *find(const struct device_table *table, device_context context, device_stream stream)
+{
+    int count = 0;
+    for (struct handle *handle = handles; handle; handle = handle->next) {
+        count += handle->context == context;
+        bool may_serve = count >= ENOUGH_HANDLES || table->vendor->blas_follows_streams || handle->stream == stream;
+        if (handle->context != context || !may_serve || atomic_exchange(&handle->is_taken, true))
+            continue;
+        if (count >= ENOUGH_HANDLES || serves(table, handle, stream))
+            return handle;
+        handle_give_back(handle);
+    }
+    struct handle *added = malloc(sizeof *added);
+    if (!added)
+        return NULL;
+    *added = (struct handle){.is_taken = true, .context = context};
+    while (!atomic_compare_exchange_weak(&handles, &added->next, added))
+        continue;
+    return added;
+}
+
+struct handle *handle_take(const struct device_table *table, int device, device_stream stream)
+{
+    /* A thread that has not used the runtime yet has no context. */
+    device_context context = NULL;
+    if (table->call.get_context(&context) != 0 ||
+        (!context && (table->call.select_device(device) != 0 || table->call.get_context(&context) != 0)))
+        return NULL;
+    struct handle *handle = find(table, context, stream);
+    if (!handle)
+        return NULL;
+    bool intact = is_intact(table, handle);
+    bool ready = (intact && handle->blas && serves(table, handle, stream)) || renew(table, device, handle, intact);
+    handle->stream = stream;
+    handle->thread = pthread_self();
+    if (ready && table->call.set_stream(handle->blas, stream) == 0)
+        return handle;
+    handle_give_back(handle);
+    return NULL;
+}
+
+void handle_give_back(struct handle *handle)
+{
+    handle->is_taken = false;
+}

@@ -1,0 +1,79 @@
+/* Requests on host memory take the same way as BLAS calls from the router on. */
+
+#include "call/extent.h"
+#include "fallback/chosen.h"
+#include "fallback/own.h"
+#include "native/request.h"
+#include "offload/route.h"
+#include "report/report.h"
+#include "support/shield.h"
+
+#include <dlfcn.h>
+#include <stdatomic.h>
+#include <string.h>
+
+struct native_binding {
+    struct cpu_routine cpu;
+    uint64_t small_volume;
+    bool watched;
+};
+
+static void bind(struct native_binding *binding, const struct routine *routine)
+{
+    struct shield shield;
+    shield_raise(&shield);
+    const struct library *library = library_configured();
+    library = library ? library : own_library_of(&(struct caller){0});
+    library = library ? library : library_installed();
+    /* The libraries' level 1 and ger are not always threaded, and the first adds long sums in one run. */
+    bool is_for_library =
+        type_is_blas(routine->type) && (routine->operation == OP_GEMV || routine->operation >= OP_GEMM);
+    binding->cpu = is_for_library ? cpu_find(library, routine, (struct convention){.cblas = true, .wide = true})
+                                  : (struct cpu_routine){routine, .library = library};
+    binding->cpu.origin.wide = true;
+    if (routine->storage != BANDED)
+        cpu_extend(&binding->cpu);
+    binding->small_volume = route_small_volume(routine);
+    binding->watched = report_is_watching();
+    report_library(routine, cpu_library_name(&binding->cpu));
+    dlerror();
+    shield_lower(&shield);
+}
+
+/* Without memory, or beside another thread's first call, the binding is the spare. */
+static const struct native_binding *binding_for(const struct routine *routine, struct native_binding *spare)
+{
+    static _Atomic(const struct native_binding *) bindings[FIRST_LAPACK_ROUTINE];
+    const struct native_binding *binding = bindings[routine - routines];
+    if (binding)
+        return binding;
+    bind(spare, routine);
+    struct native_binding *kept = malloc(sizeof *kept);
+    if (kept &&
+        !atomic_compare_exchange_strong(&bindings[routine - routines], &binding, memcpy(kept, spare, sizeof *kept)))
+        free(kept);
+    return spare;
+}
+
+void host_run_quietly(const struct request *request)
+{
+    struct native_binding spare;
+    cpu_run(&binding_for(request->call.routine, &spare)->cpu, &request->call);
+}
+
+void host_run(const struct request *request)
+{
+    const struct call *call = &request->call;
+    struct native_binding spare;
+    const struct native_binding *binding = binding_for(call->routine, &spare);
+    if (routine_can_be_lifted(call->routine) &&
+        (binding->watched || (call_volume(call) >= binding->small_volume && route_is_open()))) {
+        route_run(call, &binding->cpu);
+        return;
+    }
+    if (binding->watched)
+        report_untimed(call->routine, REASON_NOT_LIFTABLE);
+    union scalar result = cpu_run(&binding->cpu, call);
+    if (call->routine->result != RESULT_NONE)
+        memcpy(request->result, &result, type_size(routine_result_type(call->routine)));
+}
