@@ -49,7 +49,7 @@ class Bench:
 
     def time(self, call: Callable[[int], None]) -> float:
         """The median, after a pause in which the last contender's threads go to sleep."""
-        time.sleep(min(self.seconds, 0.05))
+        time.sleep(min(3 * self.seconds, 0.15))
         times, samples = 1, list[float]()
         end = time.perf_counter() + self.seconds
         while len(samples) < 4 or time.perf_counter() < end:
@@ -65,7 +65,10 @@ class Bench:
             for _ in range(times):
                 peer()
 
-        return self.time(call)
+        os.sched_setaffinity(0, {min(cases.CORES)})
+        seconds = self.time(call)
+        os.sched_setaffinity(0, cases.CORES)
+        return seconds
 
 
 def check(name: str, found: Any, expected: Any, tolerance: float) -> None:
@@ -147,9 +150,9 @@ def measure_bus() -> list[float]:
 
 
 def compare_lifted(bench: Bench, spec: str, bus: list[float]) -> None:
-    type_name, _, shape = spec.partition(":")
+    type_name, shape, *pinned = spec.split(":")
     count, _, order = shape.rpartition("x")
-    operands, n = Operands(type_name), int(order)
+    operands, n = Operands(type_name, pinned=bool(pinned)), int(order)
     case = cases.batch(operands, n, int(count)) if count else cases.gemm(operands, n, n, n)
     a, b = [argument for argument in case.arguments if not isinstance(argument, int) and argument.dim() > 1][:2]
     multiply = torch._int_mm if operands.inputs == torch.int8 else torch.matmul
@@ -165,14 +168,15 @@ def compare_lifted(bench: Bench, spec: str, bus: list[float]) -> None:
     up, down = a.nbytes + b.nbytes, case.output.nbytes
     floor = max(up / bus[0], down / bus[1], (up + down) / bus[2], best_on_gpu(lambda: multiply(*resident)))
     times = "".join(f"{seconds * 1e3:10.2f}" for seconds in (ours, theirs, floor))
-    print(f"{spec:18}{side:5}{times}{theirs / ours:11.2f}{ours / floor:11.2f}", flush=True)
+    print(f"{spec:21}{side:5}{times}{theirs / ours:11.2f}{ours / floor:11.2f}", flush=True)
 
 
 def compare_on_gpu(bench: Bench, specs: list[str]) -> None:
     bus = measure_bus()
     print(f"{torch.cuda.get_device_name()}: " + ", ".join(f"{rate / 1e9:.0f}" for rate in bus) + " GB/s up, down and both ways")
-    print(f"{'case':23}{'ours, ms':>10}{'PyTorch':>10}{'floor':>10}{'x PyTorch':>11}{'over floor':>11}")
-    usual = "bf16:8192 f32:256x1024 f16:8192 i8_to_i32:8192 bf16:2048 bf16:5000 bf16:96x1000 f64:1000x200 f32:40000x32"
+    print(f"{'case':26}{'ours, ms':>10}{'PyTorch':>10}{'floor':>10}{'x PyTorch':>11}{'over floor':>11}")
+    usual = ("bf16:8192 f32:256x1024 bf16:8192:pinned f32:256x1024:pinned f16:8192 i8_to_i32:8192 "
+"bf16:2048 bf16:5000 bf16:96x1000 f64:1000x200 f32:40000x32")
     for spec in specs or usual.split():
         compare_lifted(bench, spec, bus)
 
@@ -190,7 +194,7 @@ def compare_on_stream(bench: Bench) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("part", choices=["cpu", "narrow", "gpu", "stream"])
-    parser.add_argument("cases", nargs="*", help="for gpu, such as bf16:8192, or f32:256x1024 for a batch of 256")
+    parser.add_argument("cases", nargs="*", help="for gpu, such as bf16:8192:pinned, or f32:256x1024 for a batch of 256")
     parser.add_argument("--build", type=Path, default=HERE.parent / "build")
     parser.add_argument("--seconds", type=float, help="for each measurement (default: 0.06, or 0.6 for gpu)")
     parser.add_argument("--scale", type=float, default=1, help="multiplies the sizes on the CPU")

@@ -1,12 +1,17 @@
 """Each routine of the native API as a call on row-major tensors, with PyTorch's way to the same result."""
 
 import importlib
+import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+# Left free, two of PyTorch's spinning threads can share a core for seconds, and each call then takes milliseconds.
+CORES = os.sched_getaffinity(0)
+os.environ["OMP_PROC_BIND"] = "true"
 torch: Any = importlib.import_module("torch")
+os.sched_setaffinity(0, CORES)
 
 ROWS, PLAIN, TRANS, UPPER, LEFT, HOST = 101, 111, 112, 121, 141, -1
 
@@ -35,8 +40,8 @@ class Case:
 
 
 class Operands:
-    def __init__(self, type_name: str) -> None:
-        self.name = type_name
+    def __init__(self, type_name: str, pinned: bool = False) -> None:
+        self.name, self.pinned = type_name, pinned
         self.type, self.inputs, self.sums, self.outputs = TYPES[type_name]
         self.one, self.zero = self.scalar(1), self.scalar(0)
 
@@ -45,11 +50,11 @@ class Operands:
 
     def input(self, *shape: int) -> Any:
         if self.inputs in (torch.int8, torch.int64):
-            return torch.randint(-128, 128, shape, dtype=self.inputs)
-        return torch.rand(shape, dtype=self.sums).sub_(0.25).to(self.inputs)
+            return torch.randint(-128, 128, shape, dtype=self.inputs, pin_memory=self.pinned)
+        return torch.empty(shape, dtype=self.inputs, pin_memory=self.pinned).uniform_(-0.25, 0.75)
 
     def output(self, *shape: int) -> Any:
-        return torch.zeros(shape, dtype=self.outputs)
+        return torch.zeros(shape, dtype=self.outputs, pin_memory=self.pinned)
 
     def widened(self, tensor: Any) -> Any:
         return tensor if self.inputs == self.outputs and "via" not in self.name else tensor.to(self.sums)

@@ -63,6 +63,12 @@ static inline int64_t call_depth(const struct call *call)
     return !call_has_side(call) ? call->k : call->side == 'L' ? call->m : call->n;
 }
 
+/* Whether the GPU has to pad its operands. */
+static inline bool call_is_ragged(const struct call *call)
+{
+    return (call->m | call->n | call->k) % type_grain_on_gpu(call_type(call)) != 0;
+}
+
 /* Real floating-point operations. */
 static inline double call_flops(const struct call *call)
 {

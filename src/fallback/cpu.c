@@ -99,8 +99,7 @@ static union scalar run_without_library(const struct cpu_routine *cpu, const str
 
 union scalar cpu_run(const struct cpu_routine *cpu, const struct call *call)
 {
-    if (cpu->is_extended && !call->error &&
-        (!cpu->function || (call->members && !routine_is_batch(call->routine)) || extended_is_more_accurate(call)))
+    if (cpu->is_extended && !call->error)
         return extended_run(cpu, call);
     if (cpu->function && call->routine != cpu->routine)
         return run_other_routine(cpu, call);

@@ -21,7 +21,7 @@ struct cpu_routine {
 /* The library's function for a routine, in the wanted convention where it has that. Needs a shield. */
 struct cpu_routine cpu_find(const struct library *library, const struct routine *routine, struct convention wanted);
 
-/* Hands what the function cannot do to extended.h, and finds the library's gemm for that. Needs a shield. */
+/* Hands a routine that has no function to extended.h, and finds the library's gemm for that. Needs a shield. */
 void cpu_extend(struct cpu_routine *cpu);
 
 /* That gemm, in the type in which the CPU computes the routine. */

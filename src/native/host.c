@@ -25,14 +25,13 @@ static void bind(struct native_binding *binding, const struct routine *routine)
     const struct library *library = library_configured();
     library = library ? library : own_library_of(&(struct caller){0});
     library = library ? library : library_installed();
-    /* The libraries' level 1 and ger are not always threaded, and the first adds long sums in one run. */
-    bool is_for_library =
-        type_is_blas(routine->type) && (routine->operation == OP_GEMV || routine->operation >= OP_GEMM);
-    binding->cpu = is_for_library ? cpu_find(library, routine, (struct convention){.cblas = true, .wide = true})
-                                  : (struct cpu_routine){routine, .library = library};
-    binding->cpu.origin.wide = true;
-    if (routine->storage != BANDED)
+    /* A library's other routines are not always threaded, or well, and add long sums in one run. */
+    binding->cpu = (struct cpu_routine){routine, .library = library};
+    if (routine->storage == BANDED)
+        binding->cpu = cpu_find(library, routine, (struct convention){.cblas = true, .wide = true});
+    else
         cpu_extend(&binding->cpu);
+    binding->cpu.origin.wide = true;
     binding->small_volume = route_small_volume(routine);
     binding->watched = report_is_watching();
     report_library(routine, cpu_library_name(&binding->cpu));

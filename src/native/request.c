@@ -126,9 +126,8 @@ static blaslift_status prepare_operand(struct request *request, enum role role, 
     bool is_band = role == ROLE_A && call->routine->storage == BANDED;
     bool is_used = has_work && is_used_in_work(call, role);
     int64_t size = type_size(call_operand_type(call, role));
-    /* cuBLAS takes bytes only in fours. */
     if (!is_used || (lines.count == 1 && !is_band))
-        operand->stride = round_up(clamp(lines.length, 1, LARGEST_SPAN), size == 1 ? 4 : 1);
+        operand->stride = round_up(clamp(lines.length, 1, LARGEST_SPAN), type_grain_on_gpu(call_type(call)));
     if (!is_used)
         return BLASLIFT_OK;
 

@@ -14,13 +14,13 @@ static struct window span_of(const struct plan *plan, const struct transfer *tra
 }
 
 /* Columns that are not the device's length cross one by one, which is slow if they are short. */
-static bool is_dense(const struct plan *plan, const struct transfer *transfer)
+static bool is_dense(const struct plan *plan, const struct transfer *transfer, bool is_pinned_whole)
 {
     int64_t stride = plan->areas[transfer->role].host.stride;
     int64_t rows = transfer->block.rows;
     bool one_run =
         transfer->block.columns == 1 || (stride == rows && stride == plan->areas[transfer->role].device.stride);
-    return one_run || (4 * rows >= 3 * stride &&
+    return one_run || ((is_pinned_whole || 4 * rows >= 3 * stride) &&
                        rows * type_size(plan->areas[transfer->role].host_type) >= plan->piece_bytes / 4096);
 }
 
@@ -29,16 +29,45 @@ bool window_covers(const struct window *window, const struct plan *plan, const s
     if (!window->start)
         return false;
     struct window span = span_of(plan, transfer);
-    return span.start >= window->start && span.end <= window->end && is_dense(plan, transfer);
+    return span.start >= window->start && span.end <= window->end && is_dense(plan, transfer, window->is_the_programs);
+}
+
+/* A fault can leave a download half written, so its target must be something that the CPU does not need. */
+static bool may_cross_in_place(const struct plan *plan, enum role role, bool upward)
+{
+    return (upward || !plan->needs_output) && !plan->areas[role].mask.uplo && area_is_plain(&plan->areas[role]);
+}
+
+/* Of the pinned allocation that holds the address, or 0. */
+static uint64_t pin_number(struct gpu *gpu, const char *address)
+{
+    const struct device_table *table = gpu->table;
+    struct pointer_facts facts = {0};
+    uint64_t number = 0;
+    if (table->call.describe_pointer(&facts, address) != 0 ||
+        (facts.kind == table->value.pinned_memory &&
+         table->call.ask_about_pointer(&number, table->value.allocation_number, address) != 0))
+        table->call.take_error();
+    return number;
+}
+
+struct window window_on_pinned(struct gpu *gpu, const struct plan *plan, enum role role, struct lane *lane)
+{
+    const struct area *area = &plan->areas[role];
+    if (block_is_empty(area->extent) || !may_cross_in_place(plan, role, lane == &gpu->up) ||
+        area->host.stride * type_size(area->host_type) > INT32_MAX)
+        return (struct window){0};
+    struct window span = span_of(plan, &(struct transfer){.role = role, .block = area->extent});
+    uint64_t number = span.end - span.start < plan->least_pinned_bytes / 8 ? 0 : pin_number(gpu, span.start);
+    if (number == 0 || number != pin_number(gpu, span.end - 1))
+        return (struct window){0};
+    return (struct window){span.start, span.end, .pinned = true, .is_the_programs = true, lane};
 }
 
 struct window window_from(const struct plan *plan, const struct transfers *transfers, int index)
 {
     const struct transfer *first = &transfers->items[index];
-    /* A fault can leave a download half written, so its target must be something that the CPU does not need. */
-    bool safe = transfers == &plan->uploads || !plan->needs_output;
-    const struct area *area = &plan->areas[first->role];
-    if (!safe || area->mask.uplo || !area_is_plain(area) || !is_dense(plan, first))
+    if (!may_cross_in_place(plan, first->role, transfers == &plan->uploads) || !is_dense(plan, first, false))
         return (struct window){0};
 
     struct window window = span_of(plan, first);
@@ -47,7 +76,7 @@ struct window window_from(const struct plan *plan, const struct transfers *trans
             continue;
         struct window span = span_of(plan, next);
         bool follows = span.start >= window.end && span.start - window.end <= (window.end - window.start) / 3;
-        if (!follows || !is_dense(plan, next) || span.end - window.start > LARGEST_WINDOW)
+        if (!follows || !is_dense(plan, next, false) || span.end - window.start > LARGEST_WINDOW)
             break;
         window.end = span.end;
     }
@@ -80,6 +109,7 @@ bool window_close(struct gpu *gpu, struct window *window)
     window->pinned = false;
     const struct device_functions *call = &gpu->table->call;
     bool drained = gpu_check(gpu, call->drain_stream(window->lane->stream), "waiting for the GPU");
-    GPU_UNDO(gpu, call->unpin(window->start));
+    if (!window->is_the_programs)
+        GPU_UNDO(gpu, call->unpin(window->start));
     return drained;
 }

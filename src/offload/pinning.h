@@ -7,9 +7,13 @@
 
 struct window {
     char *start, *end;
-    bool pinned; /* If not, the vendor refused this range, and it is staged. */
+    bool pinned;          /* If not, the vendor refused this range, and it is staged. */
+    bool is_the_programs; /* It had pinned all of the operand already. */
     struct lane *lane;
 };
+
+/* The window on an operand that the program has pinned, as tensor libraries do, if the lane may use it; else empty. */
+struct window window_on_pinned(struct gpu *gpu, const struct plan *plan, enum role role, struct lane *lane);
 
 /* Whether the window's answer holds for this transfer. */
 bool window_covers(const struct window *window, const struct plan *plan, const struct transfer *transfer);

@@ -21,6 +21,7 @@ struct flow {
     struct staging stagings[MOST_SLOTS];
     bool in_place[MOST_SLOTS]; /* The bus reaches the caller's memory, and the slot lends only its event. */
     struct window windows[MATRIX_ROLES];
+    bool has_looked[MATRIX_ROLES]; /* Whether the program has pinned the operand. */
 };
 
 struct pipeline {
@@ -132,11 +133,12 @@ static bool await(struct pipeline *pipeline, device_stream stream, device_event 
 static bool choose_way(struct pipeline *pipeline, struct flow *flow)
 {
     const struct plan *plan = pipeline->plan;
-    if (!plan->pins_in_place)
-        return true;
     const struct transfer *transfer = &flow->transfers->items[flow->begun];
     struct window *window = &flow->windows[transfer->role];
-    if (!window_covers(window, plan, transfer)) {
+    if (!flow->has_looked[transfer->role])
+        *window = window_on_pinned(pipeline->gpu, plan, transfer->role, flow->lane);
+    flow->has_looked[transfer->role] = true;
+    if (plan->pins_in_place && !window->is_the_programs && !window_covers(window, plan, transfer)) {
         struct window next = window_from(plan, flow->transfers, flow->begun);
         next.lane = flow->lane;
         if (next.start && flow == &pipeline->up && flow->passed < flow->begun)
@@ -181,6 +183,8 @@ static bool issue_step(struct pipeline *pipeline, const struct step *step)
         if (!batch_shares(pipeline->plan->call, role))
             members.spacings[role].distance = call.operands[role].stride * call_extent(&call, role).columns;
     }
+    for (int i = 0; i < COUNT_OF(call.sizes); i++)
+        call.sizes[i] = round_up(call.sizes[i], pipeline->plan->size_grain);
     call.members = members.count > 1 ? &members : NULL;
     call.routine = routine_for(call.routine->operation, type_on_gpu(call_type(&call)));
     if (!gpu_check_launch(gpu, device_compute(gpu->table, gpu->blas, &call), call.routine->name)) {
@@ -259,6 +263,8 @@ int pipeline_run(struct gpu *gpu, const struct plan *plan, struct outcome *outco
                                 .plan = plan,
                                 .up = {.transfers = &plan->uploads, .lane = &gpu->up},
                                 .down = {.transfers = &plan->downloads, .lane = &gpu->down}};
+    if (plan->cleared_bytes)
+        check(&pipeline, gpu->table->call.fill(gpu->arena, 0, plan->cleared_bytes, gpu->up.stream), "clearing memory");
     workers_expect_more(true);
     if (workers_count() > 1 && plan->downloads.count > 0 && !plan->needs_output &&
         plan->areas[ROLE_C].scatter.columns == 0)

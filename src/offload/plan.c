@@ -12,11 +12,11 @@ static bool is_one_array(const struct call *call)
            a.rows == b.rows && a.columns == b.columns;
 }
 
-/* The fast kernels want aligned columns; short ones are not worth the padding, but cuBLAS needs it for bytes. */
+/* The fast kernels want aligned columns; short ones are not worth the padding. */
 int64_t plan_stride(enum type type, int64_t rows)
 {
     int64_t size = type_size(type);
-    return round_up(rows * size, rows >= 512 ? 128 : rows >= 32 || size == 1 ? 16 : size) / size;
+    return round_up(rows * size, rows >= 512 ? 128 : rows >= 32 ? 16 : size) / size;
 }
 
 static struct area area_of(const struct call *call, enum role role)
@@ -37,7 +37,8 @@ static struct area area_of(const struct call *call, enum role role)
 
 void plan_begin(struct plan *plan, const struct call *call, const struct operand resident[2])
 {
-    *plan = (struct plan){.call = call, .needs_output = call_reads_output(call)};
+    *plan = (struct plan){
+        .call = call, .size_grain = type_grain_on_gpu(call_type(call)), .needs_output = call_reads_output(call)};
     for (int role = 0; role < MATRIX_ROLES; role++) {
         struct area *area = &plan->areas[role];
         *area = area_of(call, role);
@@ -51,8 +52,11 @@ void plan_begin(struct plan *plan, const struct call *call, const struct operand
             continue;
         }
         area->offset = plan->arena_bytes;
-        area->device.stride = plan_stride(area->device_type, extent.rows);
-        plan->arena_bytes += round_up(area->device.stride * extent.columns * type_size(area->device_type), 256);
+        area->device.stride = plan_stride(area->device_type, round_up(extent.rows, plan->size_grain));
+        plan->arena_bytes += round_up(
+            area->device.stride * round_up(extent.columns, plan->size_grain) * type_size(area->device_type), 256);
+        if (role == ROLE_A && call->k % plan->size_grain != 0)
+            plan->cleared_bytes = plan->arena_bytes;
     }
     /* Downloads always come from C's area. trsm works in place, but the vendors' trmm is much faster out of place. */
     if (!call_is_in_place(call))
@@ -100,7 +104,8 @@ static void add_transfer(struct plan *plan, struct transfers *list, enum role ro
  * them may be another matrix. */
 int64_t plan_packed_stride(const struct plan *plan, const struct transfer *transfer)
 {
-    bool whole_columns = plan->call && transfer->block.rows == plan->areas[transfer->role].extent.rows;
+    bool whole_columns =
+        plan->call && !plan->cleared_bytes && transfer->block.rows == plan->areas[transfer->role].extent.rows;
     return whole_columns && transfer->block.columns > 1 ? plan->areas[transfer->role].device.stride
                                                         : transfer->block.rows;
 }

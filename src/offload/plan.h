@@ -52,6 +52,8 @@ static inline bool area_is_plain(const struct area *area)
 
 struct plan {
     const struct call *call; /* NULL for a plain copy. */
+    int64_t size_grain;      /* The steps' sizes are rounded up to this, into padding. */
+    int64_t cleared_bytes;   /* At the start of the arena, so that the padding adds nothing to the sums. */
     bool needs_output;       /* The CPU could not go on from an output that was half written. */
     int64_t piece_bytes;
     bool pins_in_place; /* Then no part of a column goes up without the rest, so that transfers are dense. */

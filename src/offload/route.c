@@ -184,6 +184,8 @@ static enum reason screen(const struct task *task)
         return REASON_DISABLED;
     if (!call)
         return lapack_obstacle(task->lapack);
+    if (call->members && call_is_ragged(call))
+        return REASON_UNSUPPORTED;
     bool has_alpha = call->routine->operation != OP_TRMV && call->routine->operation != OP_TRSV;
     return call_volume(call) == 0 || (has_alpha && scalar_is_zero(&call->alpha, call_type(call))) ? REASON_NO_PRODUCT
                                                                                                   : REASON_COUNT;

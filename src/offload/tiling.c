@@ -173,8 +173,7 @@ void tiling_fill(struct plan *plan, double flop_rate, int64_t memory_limit, bool
         fill_with_members(plan, grain);
         return;
     }
-    /* cuBLAS takes bytes only from addresses that are multiples of four. */
-    grain.elements = round_up(grain.elements, type_size(call_type(call)) == 1 ? 4 : 1);
+    grain.elements = round_up(grain.elements, plan->size_grain);
     struct panels panels = call_has_side(call)          ? cut_with_side(call, grain)
                            : call_writes_triangle(call) ? cut_triangle(call, grain)
                                                         : cut_gemm(plan, grain, flop_rate);

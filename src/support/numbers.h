@@ -35,6 +35,12 @@ static inline int64_t round_up(int64_t value, int64_t multiple)
     return divide_up(value, multiple) * multiple;
 }
 
+/* The processor's own prefetching stops at the end of each page. This far ahead, the next one arrives in time. */
+static inline void prefetch_ahead(const void *address)
+{
+    __builtin_prefetch((const void *)((uintptr_t)address + 4 * KIB), 0, 2);
+}
+
 /* Reads digits and moves past them. Returns -1 where there are none, or the number is above the limit. */
 static inline int64_t read_number(const char **text, int64_t limit)
 {

@@ -143,13 +143,18 @@ static void *work(void *number)
             continue;
         wake(2);
         wake_sleepers(spread.is_busy ? 2 : 0);
-        for (int64_t last_task = clock_now();
-             clock_now() - last_task < (pool.calls ? PATIENCE_IN_A_CALL : PATIENCE_BETWEEN_CALLS);) {
+        int64_t last_task = clock_now();
+        for (int64_t last_needed = last_task; clock_now() - last_needed < PATIENCE_BETWEEN_CALLS;) {
             keep_apart(self);
-            if (run_share(self, spread.round) || run_one())
-                last_task = clock_now();
+            uint64_t round = spread.round;
+            if (run_share(self, round) || run_one())
+                last_needed = last_task = clock_now();
             else
                 spin();
+            /* One that slept before the slowest share was done would be late for the next round. */
+            bool is_in_a_call = pool.calls || (spread.is_busy && self < (int)(round % ROUND_STEP));
+            if (is_in_a_call)
+                last_needed = smaller(clock_now(), last_task + PATIENCE_IN_A_CALL);
         }
     }
     return NULL;

@@ -72,6 +72,10 @@ static void run(struct map map)
     FOR_EACH_PROCESSOR static void fortran_name##_blocks(int64_t blocks, const void *x, void *y)                       \
     {                                                                                                                  \
         for (int64_t start = 0; start < blocks * BLOCK; start += BLOCK) {                                              \
+            for (size_t byte = 0; byte < BLOCK * sizeof(real); byte += 64) {                                           \
+                prefetch_ahead((const char *)x + start * sizeof(real) + byte);                                         \
+                prefetch_ahead((const char *)y + start * sizeof(real) + byte);                                         \
+            }                                                                                                          \
             _Pragma("omp simd") for (int i = 0; i < BLOCK; i++)((real *)y)[start + i] =                                \
                 function(((const real *)x)[start + i]);                                                                \
         }                                                                                                              \

@@ -64,7 +64,7 @@ bool sim_is_pinned(const void *memory);
 /* -1 for what is not device memory. */
 int sim_device_of(const void *memory);
 
-/* Never the same twice; 0 for what is not device memory. */
+/* Never the same twice; 0 for what is neither device memory nor pinned. */
 uint64_t sim_allocation_number(const void *memory);
 
 /* Where the host can reach a range of device memory. */

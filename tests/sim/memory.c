@@ -142,7 +142,7 @@ int sim_device_of(const void *memory)
 
 uint64_t sim_allocation_number(const void *memory)
 {
-    struct range **found = find(&allocations, memory, 1);
+    struct range **found = find(sim_is_pinned(memory) ? &pins : &allocations, memory, 1);
     return found ? (*found)->number : 0;
 }
 

@@ -108,6 +108,8 @@ static void scale_by_diagonal(const struct call *call)
         const vector same = repeated(*factors.data);
         int64_t i = 0;
         for (int64_t rows = (uint64_t)factors.step <= 1 ? call->m : 0; i + WIDTH <= rows; i += WIDTH) {
+            prefetch_ahead(a + i);
+            prefetch_ahead(c + i);
             vector by = left ? load(factors.data + i) : same;
             vector values = load(a + i);
             store(c + i, IS_COMPLEX ? joined(values * one_part(by, 0), values * one_part(by, 1)) : values * by);

@@ -113,11 +113,12 @@ UNFOLDED void convert_run(char *to, enum type to_type, const char *from, enum ty
         memcpy(to, padded, count * type_size(to_type));
         return;
     }
-    /* The last vector overlaps the one before. */
-    for (int64_t next = 0; next < count; next += LANES) {
-        int64_t i = smaller(next, count - LANES);
+    /* The last vector may overlap the one before. */
+    int64_t last = count - LANES;
+#pragma GCC unroll 4
+    for (int64_t i = 0; i < last; i += LANES)
         store_floats(to + i * type_size(to_type), to_type, load_floats(from + i * type_size(from_type), from_type));
-    }
+    store_floats(to + last * type_size(to_type), to_type, load_floats(from + last * type_size(from_type), from_type));
 }
 
 UNFOLDED void convert_columns(struct array to, enum type to_type, struct array from, enum type from_type, int64_t rows,

@@ -107,6 +107,8 @@ UNFOLDED element vector_dot(int64_t length, const element *x, bool conjugate, co
     for (; i + (int64_t)CHAINS * WIDTH <= length; i += (int64_t)CHAINS * WIDTH) {
         UNROLLED
         for (int64_t chain = 0; chain < CHAINS; chain++) {
+            if (chain * VECTOR_BYTES % 64 == 0)
+                prefetch_ahead(x + i + chain * WIDTH);
             straight[chain] += load(x + i + chain * WIDTH) * load(y + i + chain * WIDTH);
             crossed[chain] += load(x + i + chain * WIDTH) * parts_swapped(load(y + i + chain * WIDTH));
         }

@@ -8,15 +8,6 @@
 /* Handing work out takes 2 to 5 microseconds. */
 #define LEAST_SHARED_TIME (12 * MICROSECOND)
 
-enum { LONGEST_PLAIN_SUM = 8192 };
-
-bool extended_is_more_accurate(const struct call *call)
-{
-    if (call->routine->operation != OP_GEMV || call->routine->storage != FULL || type_is_double(call_type(call)))
-        return false;
-    return vector_length(call, ROLE_X) > LONGEST_PLAIN_SUM;
-}
-
 int extended_threads(const struct cpu_routine *cpu)
 {
     static atomic_int wanted;
@@ -76,9 +67,10 @@ union scalar extended_run(const struct cpu_routine *cpu, const struct call *call
     if (call->routine->storage == NO_MATRIX)
         return run_on_vectors(cpu, call);
     enum operation operation = call->routine->operation;
-    if (operation == OP_GEMV && type_is_double(call_type(call)))
-        return builtin_run(call, NULL);
     struct call by_columns = call_in_column_major(call);
+    /* Some libraries' kernels for small products read what they multiply by zero. */
+    if (operation >= OP_GEMM && scalar_is_zero(&call->alpha, call_type(call)))
+        by_columns.k = 0;
     if (operation == OP_GER && !type_is_blas(call_type(call)))
         by_columns = call_as_gemm(&by_columns);
     if (operation == OP_GEMV)

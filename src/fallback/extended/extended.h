@@ -8,9 +8,6 @@
 /* Takes a valid call in either layout. Needs no memory, though it is faster with some. */
 union scalar extended_run(const struct cpu_routine *cpu, const struct call *call);
 
-/* Whether a library's own routine would lose accuracy on this call, by adding so many floats in a row. */
-bool extended_is_more_accurate(const struct call *call);
-
 /* The threads that a large call gets: no more than the CPU library computes with. */
 int extended_threads(const struct cpu_routine *cpu);
 

@@ -1,4 +1,4 @@
-/* gemv in half precision, or with long sums in single: the built-in kernel sums slices, which are added in double. */
+/* gemv: the built-in kernel sums slices, widened if need be, which are added in double. */
 
 #include "call/extent.h"
 #include "fallback/builtin/builtin.h"
@@ -6,79 +6,95 @@
 
 #include <string.h>
 
-/* In reals. A widened tile of A stays in the first-level cache. */
-enum { MOST_OUTPUTS = 1024, SLICE = 1024, WIDENED_REALS = 4096 };
+/* A piece of a vector, and a widened tile of A, which stays in the first-level cache. */
+#define PIECE_BYTES (4 * KIB)
+enum { WIDENED_FLOATS = 4096, MOST_REALS = PIECE_BYTES / sizeof(float) };
+
+/* Along a row, the kernel has one sum. Down a column, it has one in each lane. */
+enum { LONGEST_ROW_SUM = 256 };
 
 struct work {
     const struct call *call;
     enum type type; /* Of the sums. */
     bool transposed;
     int64_t outputs, depth;
-    double *partial_totals; /* For each share, where they divide the sum rather than the outputs. */
+    int64_t piece, parts;   /* The elements in a piece, and the reals in an element. */
+    double *partial_totals; /* All outputs for each of so many threads, where they divide the terms. */
+    int threads;
 };
 
 struct range {
     int64_t start, count;
 };
 
-static int64_t parts_of(const struct work *work)
+static struct range share_of(int64_t length, int share, int shares)
 {
-    return 1 + type_is_complex(work->type);
+    int64_t start = share_start(length, share, shares);
+    return (struct range){start, share_start(length, share + 1, shares) - start};
 }
 
-static struct array x_from(const struct call *call, int64_t start)
+static struct range piece_of(struct range whole, int64_t done, int64_t most)
 {
-    return array_of(call_vector_from(call, ROLE_X, start), call_type(call));
+    return (struct range){whole.start + done, smaller(most, whole.count - done)};
 }
 
-static void multiply_slice(const struct work *work, struct range outputs, struct range slice, float *sums)
+static void multiply_slice(const struct work *work, struct range outputs, struct range slice, char *sums)
 {
     const struct call *call = work->call;
-    _Alignas(64) float x[SLICE];
-    convert((struct array){(char *)x, 1, work->type}, x_from(call, slice.start), 1, slice.count);
+    bool widens = call_type(call) != work->type;
+    _Alignas(64) char gathered[PIECE_BYTES];
+    struct array x = array_of(call_vector_from(call, ROLE_X, slice.start), call_type(call));
+    if (widens || x.stride != 1) {
+        convert((struct array){gathered, 1, work->type}, x, 1, slice.count);
+        x = (struct array){gathered, 1, work->type};
+    }
     struct range rows = work->transposed ? slice : outputs;
     struct range columns = work->transposed ? outputs : slice;
-    bool widens = call_type(call) != work->type;
-    _Alignas(64) float widened[WIDENED_REALS];
+    _Alignas(64) float widened[WIDENED_FLOATS];
     struct call tile = {routine_for(OP_GEMV, work->type), CALL_DEFAULTS, .m = rows.count,
                         .alpha = scalar_one(work->type)};
     tile.trans_a = call->trans_a;
     for (int64_t j = 0; j < columns.count; j += tile.n) {
-        tile.n = widens ? smaller(WIDENED_REALS / rows.count, columns.count - j) : columns.count;
+        tile.n = widens ? smaller(WIDENED_FLOATS / rows.count, columns.count - j) : columns.count;
         struct array a = array_at(array_of(call->a, call_type(call)), rows.start, columns.start + j);
         tile.a = widens ? (struct operand){(char *)widened, rows.count} : operand_of(a);
         if (widens)
             convert(array_of(tile.a, work->type), a, rows.count, tile.n);
-        tile.x = (struct operand){(char *)(work->transposed ? x : x + j), 1};
-        tile.y = (struct operand){(char *)(work->transposed ? sums + j : sums), 1};
+        tile.x = operand_of(array_at(x, 0, work->transposed ? 0 : j));
+        tile.y = (struct operand){sums + (work->transposed ? j * type_size(work->type) : 0), 1};
         if (j > 0 && !work->transposed)
             tile.beta = tile.alpha;
         builtin_run(&tile, NULL);
     }
 }
 
+static int64_t longest_slice(const struct work *work)
+{
+    if (type_is_double(work->type) && work->call->x.stride == 1)
+        return work->depth;
+    return work->transposed ? work->piece : LONGEST_ROW_SUM;
+}
+
 static void add_up(const struct work *work, struct range outputs, struct range terms, double *totals)
 {
-    int64_t reals = outputs.count * parts_of(work);
+    int64_t reals = outputs.count * work->parts;
     memset(totals, 0, reals * sizeof *totals);
-    /* Down a column, the kernel has a sum in each lane. Along a row, it has only one. */
-    int64_t most = (work->transposed ? SLICE : SLICE / 4) / parts_of(work);
-    for (int64_t done = 0; done < terms.count; done += most) {
-        _Alignas(64) float sums[MOST_OUTPUTS];
-        multiply_slice(work, outputs, (struct range){terms.start + done, smaller(most, terms.count - done)}, sums);
+    for (int64_t done = 0, most = longest_slice(work); done < terms.count; done += most) {
+        _Alignas(64) char sums[PIECE_BYTES];
+        multiply_slice(work, outputs, piece_of(terms, done, most), sums);
         for (int64_t i = 0; i < reals; i++)
-            totals[i] += sums[i];
+            totals[i] += real_at(sums, work->type, i);
     }
 }
 
 static void store_outputs(const struct work *work, struct range outputs, const double *totals)
 {
     const struct call *call = work->call;
-    _Alignas(64) float memory[2][MOST_OUTPUTS];
-    struct array sums = {(char *)memory[0], 1, work->type};
-    struct array widened = {(char *)memory[1], 1, work->type};
+    _Alignas(64) char memory[2][PIECE_BYTES];
+    struct array sums = {memory[0], 1, work->type};
+    struct array widened = {memory[1], 1, work->type};
     struct array y = array_of(call_vector_from(call, ROLE_Y, outputs.start), call_type(call));
-    convert(sums, (struct array){(char *)totals, 1, parts_of(work) == 2 ? TYPE_C64 : TYPE_F64}, 1, outputs.count);
+    convert(sums, (struct array){(char *)totals, 1, work->parts == 2 ? TYPE_C64 : TYPE_F64}, 1, outputs.count);
     if (!scalar_is_zero(&call->beta, work->type))
         convert(widened, y, 1, outputs.count);
     struct call axpby = {
@@ -88,49 +104,83 @@ static void store_outputs(const struct work *work, struct range outputs, const d
     convert(y, widened, 1, outputs.count);
 }
 
+/* Few enough columns at a time for the processor to fetch ahead in each. */
+static int64_t most_outputs(const struct work *work)
+{
+    return work->transposed && work->depth > longest_slice(work) ? 8 : work->piece;
+}
+
 static void run_share_of_outputs(const void *context, int share, int shares)
 {
     const struct work *work = context;
-    /* Few enough columns at a time for the processor to fetch ahead in each. */
-    int64_t most = work->transposed ? 16 : MOST_OUTPUTS / parts_of(work);
-    int64_t end = share_start(work->outputs, share + 1, shares);
-    for (int64_t start = share_start(work->outputs, share, shares); start < end; start += most) {
-        struct range outputs = {start, smaller(most, end - start)};
-        double totals[MOST_OUTPUTS];
+    struct range own = share_of(work->outputs, share, shares);
+    for (int64_t done = 0, most = most_outputs(work); done < own.count; done += most) {
+        struct range outputs = piece_of(own, done, most);
+        double totals[MOST_REALS];
         add_up(work, outputs, (struct range){0, work->depth}, totals);
         store_outputs(work, outputs, totals);
     }
 }
 
+static double *partial_totals_at(const struct work *work, int thread, int64_t output)
+{
+    return work->partial_totals + (thread * work->outputs + output) * work->parts;
+}
+
 static void run_share_of_terms(const void *context, int share, int shares)
 {
     const struct work *work = context;
-    int64_t start = share_start(work->depth, share, shares);
-    add_up(work, (struct range){0, work->outputs},
-           (struct range){start, share_start(work->depth, share + 1, shares) - start},
-           work->partial_totals + (int64_t)share * MOST_OUTPUTS);
+    for (int thread = share; thread < work->threads; thread += shares)
+        for (int64_t done = 0, most = most_outputs(work); done < work->outputs; done += most)
+            add_up(work, piece_of((struct range){0, work->outputs}, done, most),
+                   share_of(work->depth, thread, work->threads), partial_totals_at(work, thread, done));
+}
+
+static void join_partial_totals(const void *context, int share, int shares)
+{
+    const struct work *work = context;
+    struct range own = share_of(work->outputs, share, shares);
+    for (int64_t done = 0; done < own.count; done += work->piece) {
+        struct range outputs = piece_of(own, done, work->piece);
+        double *totals = partial_totals_at(work, 0, outputs.start);
+        for (int thread = 1; thread < work->threads; thread++)
+            for (int64_t i = 0; i < outputs.count * work->parts; i++)
+                totals[i] += partial_totals_at(work, thread, outputs.start)[i];
+        store_outputs(work, outputs, totals);
+    }
+}
+
+/* Where the outputs are too few to share, or a share of each column would be too short to stream from memory. */
+static bool should_share_terms(const struct work *work)
+{
+    if (work->threads == 1 || work->depth < 32 * (int64_t)work->threads)
+        return false;
+    bool is_cached = work->outputs * work->depth * type_size(call_type(work->call)) <= work->threads * MIB / 2;
+    return work->outputs < work->threads * (work->transposed ? 2 : is_cached ? 16 : work->piece);
 }
 
 void multiply_by_vector(const struct cpu_routine *cpu, const struct call *call)
 {
+    enum type type = type_of_sums(call_type(call));
     struct work work = {call,
-                        type_of_sums(call_type(call)),
+                        type,
                         call->trans_a == 'T' || call->trans_a == 'C',
                         vector_length(call, ROLE_Y),
                         vector_length(call, ROLE_X),
-                        NULL};
-    int threads = threads_for(cpu, call->m * call->n / 6);
-    bool has_few_outputs = work.outputs <= (work.transposed ? 32 : MOST_OUTPUTS / parts_of(&work));
-    if (threads > 1 && has_few_outputs && work.depth > work.outputs)
-        work.partial_totals = calloc(threads, MOST_OUTPUTS * sizeof(double));
-    if (!work.partial_totals) {
-        run_in_shares(run_share_of_outputs, &work, threads);
+                        PIECE_BYTES / type_size(type),
+                        1 + type_is_complex(type),
+                        .threads = threads_for(cpu, call->m * call->n / 24 * type_size(type))};
+    if (work.threads == 1 && type == call_type(call) && work.depth <= longest_slice(&work)) {
+        builtin_run(call, NULL);
         return;
     }
-    run_in_shares(run_share_of_terms, &work, threads);
-    for (int64_t share = 1; share < threads; share++)
-        for (int64_t i = 0; i < work.outputs * parts_of(&work); i++)
-            work.partial_totals[i] += work.partial_totals[share * MOST_OUTPUTS + i];
-    store_outputs(&work, (struct range){0, work.outputs}, work.partial_totals);
+    if (should_share_terms(&work))
+        work.partial_totals = malloc(work.threads * work.outputs * work.parts * sizeof(double));
+    if (!work.partial_totals) {
+        run_in_shares(run_share_of_outputs, &work, work.threads);
+        return;
+    }
+    run_in_shares(run_share_of_terms, &work, work.threads);
+    run_in_shares(join_partial_totals, &work, work.outputs > 256 ? work.threads : 1);
     free(work.partial_totals);
 }

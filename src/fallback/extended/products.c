@@ -16,6 +16,9 @@ enum { ROW_GRAIN = 48, COLUMN_GRAIN = 8 };
  */
 enum { LIBRARY_KEEPS_TO_ITSELF = 64 * 64 * 64 };
 
+/* They are slower to get going than blaslift's. */
+#define LEAST_TIME_FOR_THE_LIBRARYS_THREADS (5 * MILLISECOND)
+
 struct grid {
     int64_t rows, columns; /* Of a tile. */
     int64_t down, across;
@@ -106,8 +109,6 @@ static void multiply(const struct call *call, const struct cpu_routine *gemm, in
         parts_add_rectangle(&parts, call, output, (struct slice){0, call->k});
         tiles.product.whole = parts.part[0].call;
     }
-    if (call->routine->operation >= OP_GEMM && scalar_is_zero(&call->alpha, call_type(call)))
-        tiles.product.whole.k = 0;
     if (threads == 1 && larger(output.rows, output.columns) <= LARGEST_TILE) {
         multiply_tile(&tiles.product, output);
         return;
@@ -119,11 +120,13 @@ static void multiply(const struct call *call, const struct cpu_routine *gemm, in
 void multiply_in_tiles(const struct cpu_routine *cpu, const struct call *call)
 {
     struct cpu_routine gemm = cpu_gemm(cpu);
-    if (gemm.function && call->routine == gemm.routine) {
+    int64_t nanoseconds = nanoseconds_on_a_core(call);
+    int threads = threads_for(cpu, nanoseconds);
+    if (gemm.function && call->routine == gemm.routine &&
+        (threads == 1 || nanoseconds >= LEAST_TIME_FOR_THE_LIBRARYS_THREADS)) {
         cpu_run(&gemm, call);
         return;
     }
-    int threads = threads_for(cpu, nanoseconds_on_a_core(call));
     multiply(call, threads == 1 && has_good_gemm(&gemm, call) ? &gemm : NULL, threads);
 }
 

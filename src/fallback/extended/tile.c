@@ -91,9 +91,10 @@ static void multiply_widened(const struct tiled_product *product, struct block t
             wide.beta = (union scalar){0};
         }
         run_kernel(product, tile, wide);
-        for (int64_t j = 0; is_integer && j < tile.columns; j++)
+        int64_t joined = c.stride == tile.rows ? tile.columns : 1;
+        for (int64_t j = 0; is_integer && j < tile.columns; j += joined)
             add_integers((uint32_t *)array_at(c, 0, j).data, part.beta.bits32[0], (float *)array_at(sums, 0, j).data,
-                         part.alpha.bits32[0], tile.rows);
+                         part.alpha.bits32[0], tile.rows * joined);
     }
     if (type_rounds_sums(call_type(whole)))
         convert_output(product, tile, c, sums);

@@ -71,19 +71,23 @@ struct attempt attempt_draw(enum kind kind, enum type type, int64_t smallest, in
         attempt.shares[i] = random_next(random) % 4 == 0;
     attempt.alpha = draw_scalar(type, smallest == 0, random);
     attempt.beta = random_next(random) % 3 ? draw_scalar(type, true, random) : 0;
+    /* cuBLAS takes bytes only in fours, and only a single product is padded for it. */
+    for (int i = 0;
+         i < 3 && type == TYPE_I8_TO_I32 && (kind == GEMM ? attempt.seed % 2 : smallest > 0 || attempt.seed % 2); i++)
+        *sizes[i] = round_up(*sizes[i], 4);
     /* BLAS then leaves C alone, even a diagonal that is not real. */
     if (kind == HERK && attempt.beta == 1 && (attempt.alpha == 0 || attempt.k == 0))
         attempt.beta = -1;
     return attempt;
 }
 
-/* op(it) has these rows and columns. cuBLAS takes bytes only in fours. */
+/* op(it) has these rows and columns. */
 static struct tensor matrix(const struct attempt *attempt, enum type type, int64_t rows, int64_t columns,
                             blaslift_trans trans)
 {
     bool plain = trans == BLASLIFT_NO_TRANS;
     bool row_major = attempt->layout == BLASLIFT_ROW_MAJOR;
-    int64_t grain = type == TYPE_I8 && attempt->place != ON_HOST ? 4 : 1;
+    int64_t grain = attempt->type == TYPE_I8_TO_I32 && attempt->place != ON_HOST ? 4 : 1;
     int64_t length = larger(plain == row_major ? columns : rows, 1);
     struct tensor tensor = tensor_matrix(type, plain ? rows : columns, plain ? columns : rows, row_major,
                                          round_up(length + attempt->padding, grain) - length);

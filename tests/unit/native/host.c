@@ -3,6 +3,7 @@
 #include "support/numbers.h"
 #include "unit/native/attempt.h"
 #include "unit/trial.h"
+#include "unit/vendor.h"
 
 #include <pthread.h>
 #include <string.h>
@@ -112,6 +113,41 @@ START_TEST(large_products_and_batches_are_right_on_the_gpu)
         bool is_batch = kind == LISTED_BATCH || kind == SPACED_BATCH;
         if (can_be_lifted(kind, _i))
             ck_assert(attempt_run(attempt_draw(kind, _i, is_batch ? 200 : 900, is_batch ? 500 : 1500, &random)));
+    }
+}
+END_TEST
+
+/* Whole, or only in part. */
+START_TEST(memory_that_the_program_has_pinned_stays_so)
+{
+    lift_everything();
+    setenv("BLASLIFT_GPU_MEMORY", "200K", 1);
+    setenv("BLASLIFT_THREADS", "2", 1);
+    uint64_t random = _i;
+    for (int round = 0; round < 8; round++) {
+        struct attempt attempt = attempt_draw(round % 2 ? GEMM : SPACED_BATCH, TYPE_F32, 60, 70, &random);
+        attempt.gap = 0;
+        attempt_begin(&attempt);
+        struct tensor *pinned = &attempt.tensors[round % 3];
+        MUST(HostRegister, pinned->memory, pinned->bytes / (1 + _i), 0);
+        int64_t lifted = blaslift_lifted_calls();
+        ck_assert(!attempt_call(&attempt));
+        ck_assert_int_eq(blaslift_lifted_calls(), lifted + 1);
+        MUST(HostUnregister, pinned->memory);
+        attempt_end(&attempt, false);
+    }
+}
+END_TEST
+
+START_TEST(bytes_are_padded_for_the_gpu)
+{
+    lift_everything();
+    setenv("BLASLIFT_GPU_MEMORY", _i ? "12K" : "auto", 1);
+    uint64_t random = _i;
+    for (int round = 0; round < 24; round++) {
+        struct attempt attempt = attempt_draw(round ? GEMM : SPACED_BATCH, TYPE_I8_TO_I32, 20, 45, &random);
+        attempt.k = round % 3 ? attempt.k + round % 4 : 301;
+        ck_assert_int_eq(attempt_run(attempt), round > 0);
     }
 }
 END_TEST
@@ -288,6 +324,8 @@ void add_native_host_tests(Suite *suite)
     tcase_add_loop_test(tests, products_and_batches_are_right_when_lifted, 0, 4);
     tcase_add_loop_test(tests, a_deep_product_is_rounded_once_when_lifted, 0, 2);
     tcase_add_loop_test(tests, sums_of_bytes_are_exact_and_wrap, 0, 2);
+    tcase_add_loop_test(tests, memory_that_the_program_has_pinned_stays_so, 0, 2);
+    tcase_add_loop_test(tests, bytes_are_padded_for_the_gpu, 0, 2);
     tcase_add_test(tests, a_sum_that_cannot_be_cut_and_does_not_fit_stays_on_the_cpu);
     if (!is_simulated())
         tcase_add_loop_test(tests, large_products_and_batches_are_right_on_the_gpu, 0, TYPES);

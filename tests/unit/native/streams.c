@@ -13,6 +13,8 @@ static bool is_beyond_the_vendor(const struct attempt *t)
     bool is_mixed = type_of_inputs(t->type) != t->type;
     if (t->type == TYPE_I64 || (is_mixed && type_is_double(t->type)) || (t->kind == ASUM && !type_is_blas(t->type)))
         return true;
+    if (t->type == TYPE_I8_TO_I32)
+        return (t->m | t->n | t->k) % 4 != 0;
     bool backward[] = {t->incx < 0 && t->tensors[T_X].rows > 1, t->incy < 0 && t->tensors[T_Y].rows > 1};
     if (t->kind >= AXPY)
         return (t->kind == COPY ? !type_is_blas(t->type) : is_mixed) && backward[0] != backward[1];
