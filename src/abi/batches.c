@@ -42,7 +42,8 @@ const void *dispatch_batch(const struct frame *frame, const struct binding *bind
     bool routed = !survey.error && is_worth_routing(binding, survey, groups);
     if (!routed && binding->watched)
         report_untimed(binding->routine, survey.error ? REASON_INVALID : REASON_SMALL);
-    if (!routed && binding->direct && (survey.error || !survey.repaired))
+    /* MKL divides by zero on several groups with nothing to multiply. */
+    if (!routed && binding->direct && (survey.error || (!survey.repaired && survey.volume > 0)))
         return binding->direct;
     if (survey.error) {
         raise_invalid_argument(binding->routine, survey.error, &binding->cpu.origin);

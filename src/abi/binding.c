@@ -34,13 +34,20 @@ static bool is_unrelated(const struct binding *binding, const void *function)
            !object_defines(function, routine_symbol(binding->routine, SPELLING_FORTRAN).text);
 }
 
+/* MKL's CBLAS batches call its Fortran ones by their exported names. */
+static bool passes_batch_on(const struct binding *binding, const struct caller *caller)
+{
+    return routine_is_batch(binding->routine) && caller->in_object && caller->object.position > 0 &&
+           object_defines((const void *)caller->start, routine_symbol(binding->routine, SPELLING_CBLAS).text);
+}
+
 static void choose_cpu_routine(struct binding *binding, const struct caller *caller, struct own_function own,
                                const struct library *own_library)
 {
     const struct entry *entry = binding->entry;
     binding->convention = convention_for(binding->routine, library_convention(own_library, entry->spelling));
     bool is_lapack = routine_is_lapack(binding->routine);
-    binding->unseen = caller->is_cblas_wrapper && !is_lapack;
+    binding->unseen = (caller->is_cblas_wrapper && !is_lapack) || passes_batch_on(binding, caller);
 
     /* A 32-bit library reads a 64-bit caller's integers correctly, but the reverse is not so: look again whenever a
      * library arrives that could be the hidden caller. */

@@ -63,6 +63,13 @@ static inline int64_t call_depth(const struct call *call)
     return !call_has_side(call) ? call->k : call->side == 'L' ? call->m : call->n;
 }
 
+/* Whether an input has to be transposed on its way to the GPU. */
+static inline bool call_turns(const struct call *call, enum role role)
+{
+    return type_grain_on_gpu(call_type(call)) > 1 && role != ROLE_C &&
+           (role == ROLE_A ? call->trans_a == 'N' : call->trans_b != 'N');
+}
+
 /* Whether the GPU has to pad its operands. */
 static inline bool call_is_ragged(const struct call *call)
 {

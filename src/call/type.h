@@ -103,7 +103,7 @@ static inline enum type type_on_gpu(enum type type)
     return type_is_double(type) ? type_of_sums(type) : type;
 }
 
-/* cuBLAS multiplies bytes only where all sizes, strides and addresses are multiples of four. */
+/* cuBLAS can be relied on to multiply bytes only as A' B, with all sizes, strides and addresses multiples of four. */
 static inline int64_t type_grain_on_gpu(enum type type)
 {
     return type_size(type) == 1 ? 4 : 1;

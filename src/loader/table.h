@@ -147,7 +147,7 @@ struct device_facts {
 /* Matrix units run the narrow types at 2 to 16 times the rate of single precision. */
 static inline double device_rate_in(enum type type, const double flop_rate[2])
 {
-    return flop_rate[type_is_double(type)] * (type_size(type) == 2 ? 8 : type_size(type) == 1 ? 2 : 1);
+    return flop_rate[type_is_double(type)] * (type_size(type) <= 2 ? 8 : 1);
 }
 
 /* A call whose operands are on the device. Its scalars are where the handle's pointer mode says. */

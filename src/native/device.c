@@ -141,7 +141,9 @@ static int copy_halves(const struct call *call, device_stream stream)
 /* Where there is nothing to multiply, the inputs may be NULL, but a vendor may still look at their lists. */
 static void point_inputs_at_output(struct call *call, struct members *members)
 {
-    call->a.data = call->b.data = call->c.data;
+    call->a = call->b = (struct operand){call->c.data, type_grain_on_gpu(call_type(call))};
+    call->trans_a = 'T';
+    call->trans_b = 'N';
     if (!call->members)
         return;
     *members = *call->members;

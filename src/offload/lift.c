@@ -27,6 +27,7 @@ struct lifting {
 
 struct trip {
     struct lifting *lifting;
+    const struct call *call;
     struct plan *plan;
     bool too_large;
     int delivered;
@@ -41,14 +42,14 @@ static void run_plan(struct gpu *gpu, void *context)
     for (int role = ROLE_A; role <= ROLE_B; role++) {
         if (!lifting->reuses[role])
             continue;
-        struct input input = input_of_call(plan->call, role);
+        struct input input = input_of_call(trip->call, role);
         resident[role] = reuse_confirmed(gpu, &input, lifting->outcome);
     }
     if (!lifting->outcome->lifted)
         return;
     /* lift_whole planned for no resident operand. */
     if (resident[ROLE_A].data || resident[ROLE_B].data)
-        plan_begin(plan, plan->call, resident);
+        plan_begin(plan, trip->call, resident);
     plan->may_vary = settings()->offload != OFFLOAD_ALWAYS;
     int64_t room = memory_reserve(gpu, plan->arena_bytes);
     if (room >= plan->arena_bytes) {
@@ -104,18 +105,19 @@ static void finish_block(const struct lifting *lifting, const struct call *call,
     }
 }
 
-static void finish_on_cpu(const struct lifting *lifting, const struct plan *plan, int delivered)
+static void finish_on_cpu(const struct lifting *lifting, const struct call *call, const struct plan *plan,
+                          int delivered)
 {
     if (delivered == 0) {
-        run_on_cpu(lifting, plan->call);
+        run_on_cpu(lifting, call);
         return;
     }
     const struct transfers *downloads = &plan->downloads;
     for (int next = delivered; next < downloads->count;) {
         struct block block = downloads->items[next++].block;
-        while (next < downloads->count && extends(plan->call, &block, downloads->items[next].block))
+        while (next < downloads->count && extends(call, &block, downloads->items[next].block))
             next++;
-        finish_block(lifting, plan->call, block);
+        finish_block(lifting, call, block);
     }
 }
 
@@ -135,11 +137,11 @@ static bool lift_whole(struct lifting *lifting, const struct call *call)
 
     struct shield shield;
     shield_raise(&shield);
-    struct trip trip = {.lifting = lifting, .plan = &plan};
+    struct trip trip = {.lifting = lifting, .call = call, .plan = &plan};
     gpu_lend((struct loan){run_plan, &trip, lifting->outcome, lifting->share});
     shield_lower(&shield);
     if (!lifting->outcome->lifted)
-        finish_on_cpu(lifting, &plan, trip.delivered);
+        finish_on_cpu(lifting, call, &plan, trip.delivered);
     plan_free(&plan);
     return !trip.too_large;
 }

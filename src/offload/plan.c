@@ -8,8 +8,9 @@ static bool is_one_array(const struct call *call)
 {
     struct block a = call_extent(call, ROLE_A);
     struct block b = call_extent(call, ROLE_B);
-    return !call_has_side(call) && !call->members && call->a.data == call->b.data && call->a.stride == call->b.stride &&
-           a.rows == b.rows && a.columns == b.columns;
+    return !call_has_side(call) && !call->members && call_turns(call, ROLE_A) == call_turns(call, ROLE_B) &&
+           call->a.data == call->b.data && call->a.stride == call->b.stride && a.rows == b.rows &&
+           a.columns == b.columns;
 }
 
 /* The fast kernels want aligned columns; short ones are not worth the padding. */
@@ -25,10 +26,12 @@ static struct area area_of(const struct call *call, enum role role)
     struct area area = {call->operands[role], call_extent(call, role), call_mask(call, role),
                         .host_type = call_operand_type(call, role),
                         .device_type = role == ROLE_C ? type_of_output(on_gpu) : type_of_inputs(on_gpu)};
+    area.is_turned = call_turns(call, role);
+    area.extent = extent_of(area.extent.rows, area.extent.columns, area.is_turned ? 'T' : 'N');
     if (batch_shares(call, role))
         return area;
     struct spacing spacing = call->members->spacings[role];
-    if (spacing.addresses || spacing.distance % area.extent.columns ||
+    if (area.is_turned || spacing.addresses || spacing.distance % area.extent.columns ||
         spacing.distance / area.extent.columns != area.host.stride)
         area.scatter = (struct scatter){area.extent.columns, spacing};
     area.extent.columns *= call->members->count;
@@ -37,8 +40,12 @@ static struct area area_of(const struct call *call, enum role role)
 
 void plan_begin(struct plan *plan, const struct call *call, const struct operand resident[2])
 {
-    *plan = (struct plan){
-        .call = call, .size_grain = type_grain_on_gpu(call_type(call)), .needs_output = call_reads_output(call)};
+    *plan = (struct plan){&plan->as_run, *call, .size_grain = type_grain_on_gpu(call_type(call)),
+                          .needs_output = call_reads_output(call)};
+    if (call_turns(call, ROLE_A))
+        plan->as_run.trans_a = 'T';
+    if (call_turns(call, ROLE_B))
+        plan->as_run.trans_b = 'N';
     for (int role = 0; role < MATRIX_ROLES; role++) {
         struct area *area = &plan->areas[role];
         *area = area_of(call, role);

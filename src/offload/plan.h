@@ -42,16 +42,18 @@ struct area {
     int64_t offset;        /* In the arena. */
     enum type host_type, device_type;
     struct scatter scatter;
+    bool is_turned; /* The caller has the transpose. */
 };
 
 /* Whether the bus could take the operand as it lies in the caller's memory. */
 static inline bool area_is_plain(const struct area *area)
 {
-    return area->host_type == area->device_type && area->scatter.columns == 0;
+    return area->host_type == area->device_type && area->scatter.columns == 0 && !area->is_turned;
 }
 
 struct plan {
-    const struct call *call; /* NULL for a plain copy. */
+    const struct call *call; /* The next, or NULL for a plain copy. */
+    struct call as_run;      /* With the transpositions that hold on the device. */
     int64_t size_grain;      /* The steps' sizes are rounded up to this, into padding. */
     int64_t cleared_bytes;   /* At the start of the arena, so that the padding adds nothing to the sums. */
     bool needs_output;       /* The CPU could not go on from an output that was half written. */

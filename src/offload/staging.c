@@ -7,6 +7,8 @@
 
 #define PART_BYTES (64 * KIB)
 
+enum { SQUARE = 256 };
+
 #if defined(__x86_64__)
 #include <immintrin.h>
 
@@ -55,13 +57,15 @@ static void finish_streaming(void)
 }
 #endif
 
+/* The row and column are the device's. */
 static struct array in_host(const struct area *area, int64_t row, int64_t column)
 {
     struct array host = {area->host.data, area->host.stride, area->host_type};
-    if (area->scatter.columns == 0)
-        return array_at(host, row, column);
-    host.data = spacing_address(area->scatter.spacing, host.data, host.type, column / area->scatter.columns);
-    return array_at(host, row, column % area->scatter.columns);
+    if (area->scatter.columns) {
+        host.data = spacing_address(area->scatter.spacing, host.data, host.type, column / area->scatter.columns);
+        column %= area->scatter.columns;
+    }
+    return area->is_turned ? array_at(host, column, row) : array_at(host, row, column);
 }
 
 static struct array in_slot(const struct staging *staging, int64_t row, int64_t column)
@@ -134,14 +138,38 @@ static void copy_part(const struct batch *batch, int part)
     finish_streaming();
 }
 
+/* A part is a range of the block's squares, each of which is transposed in the cache. */
+static void turn_part(const struct batch *batch, int part)
+{
+    const struct staging *staging = (const struct staging *)batch;
+    struct block block = staging->block;
+    int64_t member = staging->area->scatter.columns;
+    int64_t across = divide_up(block.columns, SQUARE);
+    int64_t squares = across * divide_up(block.rows, SQUARE);
+    _Alignas(64) char turned[SQUARE * SQUARE];
+    for (int64_t square = squares * part / batch->parts; square < squares * (part + 1) / batch->parts; square++) {
+        int64_t top = block.row + square / across * SQUARE;
+        int64_t rows = smaller(SQUARE, block.row + block.rows - top);
+        int64_t left = block.column + square % across * SQUARE;
+        int64_t right = smaller(left + SQUARE, block.column + block.columns);
+        for (int64_t columns = 0; left < right; left += columns) {
+            columns = member ? smaller(right - left, member - left % member) : right - left;
+            transpose_bytes((struct array){turned, SQUARE, TYPE_I8}, in_host(staging->area, top, left), rows, columns);
+            for (int64_t j = 0; j < columns; j++)
+                stream_bytes(in_slot(staging, top, left + j).data, turned + j * SQUARE, rows, 0);
+        }
+    }
+    finish_streaming();
+}
+
 void staging_submit(struct staging *staging)
 {
     int64_t bytes = staging->block.rows * staging->block.columns * type_size(staging->area->device_type);
-    staging->batch.run = copy_part;
+    staging->batch.run = staging->area->is_turned ? turn_part : copy_part;
     staging->batch.parts = (int)clamp(bytes / PART_BYTES, 1, MOST_STAGING_PARTS);
     /* A small one must not wait behind a snapshot. */
     if (staging->batch.parts == 1)
-        copy_part(&staging->batch, 0);
+        staging->batch.run(&staging->batch, 0);
     else
         workers_submit(&staging->batch);
 }

@@ -24,6 +24,7 @@ def exports_of(library):
 def blas_names():
     """Every spelling of every routine in the table."""
     table = output_of("cpp", "-P", "-DROUTINE(name, ...)=name", TOP / "src/call/routines.def")
+    table += output_of("cpp", "-P", "-DALL_TYPES(name, ...)=s##name d##name c##name z##name", TOP / "src/call/batches.def")
     for name in table.split():
         c_name = name + "_sub" if name[1:] in ("dotu", "dotc") else name
         yield from (name, f"{name}_", f"{name}_64_", f"scipy_{name}_", f"scipy_{name}_64_")
@@ -41,9 +42,15 @@ def test_the_lapack_drop_in_exports_its_table():
 
 
 def test_the_library_exports_the_table_and_its_own_few_names():
-    own = {"blaslift_enter", "blaslift_lifted_calls", "blaslift_marker", "blaslift_prepare_exit"}
-    own |= {"blaslift_reusing_calls", "__asan_default_options", "exit"}
+    own = {"blaslift_enter", "blaslift_marker", "blaslift_prepare_exit", "__asan_default_options", "exit"}
+    own |= set(re.findall(r"(blaslift_\w+)\(", (TOP / "include/blaslift.h").read_text()))
     assert exports_of(LIBRARY) == {*blas_names(), *lapack_names(), *own}
+
+
+def test_the_vector_math_exports_only_its_own_names():
+    names = set(re.findall(r"void (\w+)\(", (TOP / "include/blaslift_vm.h").read_text()))
+    fortran = {name.lower() + ending for name in names for ending in ("", "_")}
+    assert exports_of(BUILD / ".libs/libblaslift_vm.so") == {*names, *fortran, "vslog_"}
 
 
 def test_the_drop_in_exports_the_table_and_netlibs_helpers():
@@ -80,7 +87,7 @@ def test_the_benchmark_refuses_a_wrong_result(run, build):
 
 
 @pytest.mark.parametrize("without", ["AVX512F", "AVX512F,-AVX2"])
-@pytest.mark.parametrize("case", ["properties", "special values"])
+@pytest.mark.parametrize("case", ["properties", "special values", "native"])
 def test_the_built_in_blas_is_right_with_fewer_instructions(run, case, without):
     unit_tests = need(BUILD / "tests/unit/unit", "Check")
     output = run(unit_tests, preload=False, without=without, CK_RUN_CASE=case).stdout

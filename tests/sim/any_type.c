@@ -66,6 +66,10 @@ static int multiply_batch(const struct sim_handle *handle, int trans_a, int tran
     sim_require(sums == usual + 1 || (sums == usual && (type_is_double(type) || !type_is_blas(type))),
                 "sum in full precision");
     sim_require(type_size(product.c.type) > 2 || handle->math & UNROUNDED_MATH, "round a sum once");
+    if (type == TYPE_C32 && product.is_listed && product.k == 0)
+        return NOT_SUPPORTED;
+    if (type == TYPE_I8 && (TRANSPOSITION(trans_a) != 'T' || TRANSPOSITION(trans_b) != 'N'))
+        return NOT_SUPPORTED;
     if (type == TYPE_I8 && ((uintptr_t)a.data | (uintptr_t)b.data | a.stride | b.stride | a.distance | b.distance |
                             c.stride | product.m | product.n | product.k) %
                                4)

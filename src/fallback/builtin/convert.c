@@ -66,6 +66,46 @@ void convert(struct array to, struct array from, int64_t rows, int64_t columns)
         BEST_BUILD(convert, true)(to, from, rows, columns);
 }
 
+/* Two squares of 8 by 8 side by side, by exchanging ever larger corners. */
+static void transpose_squares(struct array to, struct array from)
+{
+    uint64_t __attribute__((vector_size(16))) lines[8];
+    UNROLLED
+    for (int64_t i = 0; i < 8; i++)
+        memcpy(&lines[i], from.data + i * from.stride, sizeof lines[i]);
+    UNROLLED
+    for (int side = 1; side < 8; side *= 2) {
+        uint64_t low = side == 1 ? 0x00ff00ff00ff00ff : side == 2 ? 0x0000ffff0000ffff : 0x00000000ffffffff;
+        UNROLLED
+        for (int i = 0; i < 8; i++) {
+            if (i & side)
+                continue;
+            __auto_type difference = (lines[i] >> 8 * side ^ lines[i + side]) & low;
+            lines[i] ^= difference << 8 * side;
+            lines[i + side] ^= difference;
+        }
+    }
+    UNROLLED
+    for (int64_t j = 0; j < 16; j++)
+        memcpy(to.data + j * to.stride, &(uint64_t){lines[j % 8][j / 8]}, 8);
+}
+
+void transpose_bytes(struct array to, struct array from, int64_t rows, int64_t columns)
+{
+    int64_t whole_rows = rows / 8 * 8;
+    int64_t whole_columns = columns / 16 * 16;
+    for (int64_t i = 0; i < whole_rows; i += 8) {
+        for (int64_t j = 0; j < whole_columns; j += 16) {
+            for (int64_t line = 0; line < 2; line++)
+                __builtin_prefetch(array_at(from, j / 64 * 64, i + 16 + j % 64 / 8 + line).data, 0, 2);
+            transpose_squares(array_at(to, i, j), array_at(from, j, i));
+        }
+    }
+    for (int64_t i = 0; i < rows; i++)
+        for (int64_t j = i < whole_rows ? whole_columns : 0; j < columns; j++)
+            to.data[i + j * to.stride] = from.data[j + i * from.stride];
+}
+
 void add_integers(uint32_t *to, uint32_t beta, const float *sums, uint32_t alpha, int64_t count)
 {
     BEST_BUILD(add_integers, true)(to, beta, sums, alpha, count);

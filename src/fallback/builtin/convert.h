@@ -20,6 +20,9 @@ static inline struct array array_at(struct array array, int64_t row, int64_t col
  * The two must not overlap. */
 void convert(struct array to, struct array from, int64_t rows, int64_t columns);
 
+/* The rows and columns are those of the result. */
+void transpose_bytes(struct array to, struct array from, int64_t rows, int64_t columns);
+
 /* to = alpha sums + beta to, wrapping, for sums that are whole numbers. */
 void add_integers(uint32_t *to, uint32_t beta, const float *sums, uint32_t alpha, int64_t count);
 

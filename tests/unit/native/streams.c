@@ -13,12 +13,16 @@ static bool is_beyond_the_vendor(const struct attempt *t)
     bool is_mixed = type_of_inputs(t->type) != t->type;
     if (t->type == TYPE_I64 || (is_mixed && type_is_double(t->type)) || (t->kind == ASUM && !type_is_blas(t->type)))
         return true;
+    bool by_rows = t->layout == BLASLIFT_ROW_MAJOR;
     if (t->type == TYPE_I8_TO_I32)
-        return (t->m | t->n | t->k) % 4 != 0;
+        return (t->m | t->n | t->k) % 4 != 0 || (t->trans_a == BLASLIFT_NO_TRANS) != by_rows ||
+               (t->trans_b == BLASLIFT_NO_TRANS) == by_rows;
+    if (t->kind == LISTED_BATCH && t->type == TYPE_C32)
+        return t->k == 0 || t->alpha == 0;
     bool backward[] = {t->incx < 0 && t->tensors[T_X].rows > 1, t->incy < 0 && t->tensors[T_Y].rows > 1};
     if (t->kind >= AXPY)
         return (t->kind == COPY ? !type_is_blas(t->type) : is_mixed) && backward[0] != backward[1];
-    bool conjugates = t->layout == BLASLIFT_ROW_MAJOR && type_is_complex(t->type) &&
+    bool conjugates = by_rows && type_is_complex(t->type) &&
                       (t->kind == GERC || (t->kind == GEMV && t->trans_a == BLASLIFT_CONJ_TRANS));
     return t->kind >= GEMV && (conjugates || !type_is_blas(t->type)) && (backward[0] || backward[1]);
 }
@@ -29,8 +33,8 @@ static void try_on_the_device(struct attempt attempt, enum place place)
     attempt_begin(&attempt);
     blaslift_status status = attempt_call(&attempt);
     ck_assert_msg(status == BLASLIFT_OK || (status == BLASLIFT_UNSUPPORTED && is_beyond_the_vendor(&attempt)),
-                  "kind %d in type %d, %ld x %ld x %ld: %s", attempt.kind, attempt.type, attempt.m, attempt.n,
-                  attempt.k, blaslift_message(status));
+                  "kind %d in type %d, flags %d %d %d, %ld x %ld x %ld: %s", attempt.kind, attempt.type, attempt.layout,
+                  attempt.trans_a, attempt.trans_b, attempt.m, attempt.n, attempt.k, blaslift_message(status));
     attempt_end(&attempt, status != BLASLIFT_OK);
 }
 
