@@ -17,6 +17,7 @@ libcore_la_SOURCES = \
 	src/call/spellings.def \
 	src/call/type.h \
 	src/fallback/builtin/builtin.c src/fallback/builtin/builtin.h \
+	src/fallback/builtin/columns.h \
 	src/fallback/builtin/convert.c src/fallback/builtin/convert.h \
 	src/fallback/builtin/element.h \
 	src/fallback/builtin/elementwise.h \

@@ -42,7 +42,7 @@ const void *dispatch_batch(const struct frame *frame, const struct binding *bind
     bool routed = !survey.error && is_worth_routing(binding, survey, groups);
     if (!routed && binding->watched)
         report_untimed(binding->routine, survey.error ? REASON_INVALID : REASON_SMALL);
-    /* MKL divides by zero on several groups with nothing to multiply. */
+    /* MKL divides by zero where there is nothing to multiply. */
     if (!routed && binding->direct && (survey.error || (!survey.repaired && survey.volume > 0)))
         return binding->direct;
     if (survey.error) {
@@ -54,10 +54,13 @@ const void *dispatch_batch(const struct frame *frame, const struct binding *bind
         frame_decode_batch(frame, binding->routine, binding->convention, group, &batch);
         if (batch.call.layout == 'R')
             batch_turn_column_major(&batch.call, &batch.members);
+        struct cpu_routine cpu = binding->cpu;
+        if (call_volume(&batch.call) == 0)
+            cpu = (struct cpu_routine){cpu.routine, &builtin_library, .is_extended = true};
         if (routed)
-            route_run(&batch.call, &binding->cpu);
+            route_run(&batch.call, &cpu);
         else
-            cpu_run(&binding->cpu, &batch.call);
+            cpu_run(&cpu, &batch.call);
         group.first_member += batch.members.count;
     }
     return NULL;

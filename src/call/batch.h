@@ -22,7 +22,7 @@ static inline char *spacing_address(struct spacing spacing, char *first, enum ty
 {
     if (spacing.addresses)
         return spacing.addresses[index];
-    return first ? first + index * spacing.distance * type_size(type) : NULL;
+    return (char *)((uintptr_t)first + index * spacing.distance * type_size(type));
 }
 
 /* The first of the batch's own arguments that is invalid, or ARG_END. */

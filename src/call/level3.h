@@ -63,6 +63,16 @@ static inline int64_t call_depth(const struct call *call)
     return !call_has_side(call) ? call->k : call->side == 'L' ? call->m : call->n;
 }
 
+/* Operands are widened on their way where no vendor sums single precision in double, and where cuBLAS would round a sum
+ * to half precision before adding C. */
+static inline enum type call_type_on_gpu(const struct call *call)
+{
+    enum type type = call_type(call);
+    if ((type == TYPE_BF16 || type == TYPE_F16) && call_reads_output(call))
+        return type == TYPE_BF16 ? TYPE_BF16_TO_F32 : TYPE_F16_TO_F32;
+    return type_is_double(type) ? type_of_sums(type) : type;
+}
+
 /* Whether an input has to be transposed on its way to the GPU. */
 static inline bool call_turns(const struct call *call, enum role role)
 {

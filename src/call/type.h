@@ -97,12 +97,6 @@ static inline enum type type_on_cpu(enum type type)
     return type == TYPE_I8_TO_I32 ? TYPE_F32 : type_of_sums(type);
 }
 
-/* No vendor sums single precision in double, so such operands are widened on their way. */
-static inline enum type type_on_gpu(enum type type)
-{
-    return type_is_double(type) ? type_of_sums(type) : type;
-}
-
 /* cuBLAS can be relied on to multiply bytes only as A' B, with all sizes, strides and addresses multiples of four. */
 static inline int64_t type_grain_on_gpu(enum type type)
 {

@@ -113,7 +113,8 @@ static blaslift_status check_vendor_can(const struct call *call)
 {
     enum type type = call_type(call);
     enum operation operation = call->routine->operation;
-    if (type == TYPE_I64 || type_on_gpu(type) != type || (operation == OP_ASUM && !type_is_blas(type)) ||
+    if (type == TYPE_I64 || (type_is_double(type) && !type_is_blas(type)) ||
+        (operation == OP_ASUM && !type_is_blas(type)) ||
         (call->routine->storage == NO_MATRIX && !table.call.vectors.axpy))
         return BLASLIFT_UNSUPPORTED;
     bool goes_by_pitch = needs_gemm(call) || (operation == OP_COPY && !type_is_blas(type));
@@ -167,6 +168,9 @@ static blaslift_status launch(const struct request *request, const struct call *
         work.alpha = request->scalars[0];
         work.beta = request->scalars[1] ? request->scalars[1] : &handle->scratch->ones[type_is_double(type)];
     }
+    /* For a beta of exactly 1, cuBLAS may round the sum to half precision before it adds C. */
+    if (type_rounds_sums(type) && launched.beta.bits32[0] == scalar_one(type).bits32[0])
+        launched.beta.bits32[0]++;
     struct members members;
     if (launched.k == 0 && launched.routine->operation == OP_GEMM)
         point_inputs_at_output(&launched, &members);

@@ -35,11 +35,11 @@ static blaslift_status read_scalar(struct request *request, enum argument argume
 
 static blaslift_status status_for(enum argument invalid)
 {
-    static const uint8_t statuses[] = {
+    static const uint8_t statuses[ARG_A] = {
         [ARG_TRANS_A] = BLASLIFT_BAD_TRANS, [ARG_TRANS_B] = BLASLIFT_BAD_TRANS, [ARG_UPLO] = BLASLIFT_BAD_UPLO,
         [ARG_SIDE] = BLASLIFT_BAD_SIDE,     [ARG_LDA] = BLASLIFT_BAD_LDA,       [ARG_LDB] = BLASLIFT_BAD_LDB,
         [ARG_LDC] = BLASLIFT_BAD_LDC,       [ARG_INCX] = BLASLIFT_BAD_INCX,     [ARG_INCY] = BLASLIFT_BAD_INCY};
-    return argument_kind(invalid) == KIND_SIZE ? BLASLIFT_BAD_SIZE : statuses[invalid];
+    return invalid >= ARG_A || argument_kind(invalid) == KIND_SIZE ? BLASLIFT_BAD_SIZE : statuses[invalid];
 }
 
 /* ROLE_COUNT for a routine that returns a sum. swap and rot write X too. */

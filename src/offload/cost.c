@@ -29,7 +29,7 @@
 static double stored_bytes(const struct call *call, enum role role)
 {
     struct block extent = call_extent(call, role);
-    enum type type = type_on_gpu(call_type(call));
+    enum type type = call_type_on_gpu(call);
     return mask_bytes(call_mask(call, role), extent.rows, extent.columns,
                       role == ROLE_C ? type_of_output(type) : type) *
            (double)(batch_shares(call, role) ? 1 : call_members(call));

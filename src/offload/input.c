@@ -5,7 +5,7 @@ struct input input_of_call(const struct call *call, enum role role)
     struct block extent = call_extent(call, role);
     bool level_3 = routine_is_level_3(call->routine);
     bool crosses_as_it_is = !call->members && !call_is_ragged(call) && !call_turns(call, role) &&
-                            type_on_gpu(call_type(call)) == call_type(call);
+                            type_size(call_type_on_gpu(call)) == type_size(call_type(call));
     if (block_is_empty(extent) || (level_3 && role == call_output(call)) || !crosses_as_it_is)
         return (struct input){0};
     return (struct input){call->operands[role], extent.rows, extent.columns, call_operand_type(call, role),

@@ -186,7 +186,7 @@ static bool issue_step(struct pipeline *pipeline, const struct step *step)
     for (int i = 0; i < COUNT_OF(call.sizes); i++)
         call.sizes[i] = round_up(call.sizes[i], pipeline->plan->size_grain);
     call.members = members.count > 1 ? &members : NULL;
-    call.routine = routine_for(call.routine->operation, type_on_gpu(call_type(&call)));
+    call.routine = routine_for(call.routine->operation, call_type_on_gpu(pipeline->plan->call));
     if (!gpu_check_launch(gpu, device_compute(gpu->table, gpu->blas, &call), call.routine->name)) {
         pipeline->failed = true;
         return false;

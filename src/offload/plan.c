@@ -22,7 +22,7 @@ int64_t plan_stride(enum type type, int64_t rows)
 
 static struct area area_of(const struct call *call, enum role role)
 {
-    enum type on_gpu = type_on_gpu(call_type(call));
+    enum type on_gpu = call_type_on_gpu(call);
     struct area area = {call->operands[role], call_extent(call, role), call_mask(call, role),
                         .host_type = call_operand_type(call, role),
                         .device_type = role == ROLE_C ? type_of_output(on_gpu) : type_of_inputs(on_gpu)};

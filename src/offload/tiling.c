@@ -33,7 +33,7 @@ struct grain {
 
 static int64_t output_size(const struct call *call)
 {
-    return type_size(type_of_output(type_on_gpu(call_type(call))));
+    return type_size(type_of_output(call_type_on_gpu(call)));
 }
 
 /* Counts from the end at which the panels begin. The short panel lies at the matrix's far edge either way, which keeps
@@ -63,7 +63,7 @@ static struct panels cut(const struct call *call, bool by_rows, struct grain gra
 
 static double gemm_seconds(const struct call *call, const struct panels *panels, int64_t head, double flop_rate)
 {
-    double size = (double)type_size(type_on_gpu(call_type(call)));
+    double size = (double)type_size(call_type_on_gpu(call));
     double share = fmin((double)head / (double)panels->length, 1);
     double compute = call_flops(call) / flop_rate;
     double output = (double)output_size(call) * (double)panels->length * (double)panels->breadth;
@@ -125,7 +125,7 @@ static struct panels cut_with_side(const struct call *call, struct grain grain)
 static int64_t sum_head(struct plan *plan, const struct panels *panels, struct grain grain)
 {
     const struct call *call = plan->call;
-    if (type_rounds_sums(type_on_gpu(call_type(call))))
+    if (type_rounds_sums(call_type_on_gpu(call)))
         return 0;
     int64_t bytes = (panels->breadth + panels->head) * call->k * type_size(call_type(call));
     int64_t slices = clamp(bytes / (8 * grain.bytes), 1, MOST_SLICES);

@@ -66,6 +66,8 @@ static int multiply_batch(const struct sim_handle *handle, int trans_a, int tran
     sim_require(sums == usual + 1 || (sums == usual && (type_is_double(type) || !type_is_blas(type))),
                 "sum in full precision");
     sim_require(type_size(product.c.type) > 2 || handle->math & UNROUNDED_MATH, "round a sum once");
+    sim_require(type_size(product.c.type) > 2 || handle->has_device_scalars || *(const float *)product.scalars[1] != 1,
+                "add no C in half precision as it is");
     if (type == TYPE_C32 && product.is_listed && product.k == 0)
         return NOT_SUPPORTED;
     if (type == TYPE_I8 && (TRANSPOSITION(trans_a) != 'T' || TRANSPOSITION(trans_b) != 'N'))

@@ -21,24 +21,25 @@ static inline int least_exponent(enum type type)
 
 static inline long double half_value(enum type type, uint16_t bits)
 {
-    int fraction = bits & ((1 << fraction_bits(type)) - 1);
-    int exponent = (bits & 0x7fff) >> fraction_bits(type);
-    long double size = ldexpl(fraction + (exponent ? 1 << fraction_bits(type) : 0),
-                              least_exponent(type) + (exponent ? exponent - 1 : 0) - fraction_bits(type));
-    if (exponent == 0x7fff >> fraction_bits(type))
+    const int places = type == TYPE_BF16 ? 7 : 10;
+    int fraction = bits & ((1 << places) - 1);
+    int exponent = (bits & 0x7fff) >> places;
+    long double size =
+        ldexpl(fraction + (exponent ? 1 << places : 0), least_exponent(type) + (exponent ? exponent - 1 : 0) - places);
+    if (exponent == 0x7fff >> places)
         size = fraction ? NAN : INFINITY;
     return bits >> 15 ? -size : size;
 }
 
 static inline uint16_t half_bits(enum type type, long double value)
 {
-    int infinity = 0x7fff >> fraction_bits(type) << fraction_bits(type);
+    const int places = type == TYPE_BF16 ? 7 : 10;
+    int infinity = 0x7fff >> places << places;
     if (isnan(value))
         return 0x7fff;
     long double size = fminl(fabsl(value), 0x1p200L);
     int exponent = size < ldexpl(1, least_exponent(type)) ? least_exponent(type) : ilogbl(size);
-    long bits = lrintl(ldexpl(size, fraction_bits(type) - exponent)) +
-                ((exponent - least_exponent(type)) << fraction_bits(type));
+    long bits = lrintl(ldexpl(size, places - exponent)) + (exponent - least_exponent(type)) * (1L << places);
     return (uint16_t)((bits < infinity ? bits : infinity) | (signbit(value) ? 0x8000 : 0));
 }
 

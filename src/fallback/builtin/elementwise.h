@@ -93,7 +93,7 @@ static void add_matrices(const struct call *call, struct operand output)
 /* Each lane's real part, or its imaginary part, in both of its element's lanes. */
 UNFOLDED vector one_part(vector values, int part)
 {
-    bit_vector own = (bit_vector)repeated(from_parts(part == 0, part == 1)) != 0;
+    bit_vector own = (bit_vector)repeated(part ? from_parts(0, 1) : from_parts(1, 0)) != 0;
     return (vector)(((bit_vector)values & own) | ((bit_vector)parts_swapped(values) & ~own));
 }
 

@@ -1,79 +1,9 @@
 /* Part of template.h: the routines on a matrix and vectors, each for full, banded and packed storage alike. */
 #pragma once
 
-#include "call/extent.h"
-#include "fallback/builtin/strip.h"
+#include "fallback/builtin/columns.h"
 
 #include <stdlib.h>
-
-/* Every storage keeps the stored part of a column together, so the algorithms all go by columns. */
-struct columns {
-    element *data;
-    int64_t stride; /* From an element to its neighbour in the next column, */
-    int64_t growth; /* which in packed storage changes by this much with each column. */
-    int64_t rows, count;
-    int64_t below, above; /* Stored diagonals. */
-    bool conjugate;
-};
-
-/* Element i of the strip is in row first + i. */
-struct column {
-    struct strip strip;
-    int64_t first, length;
-};
-
-UNFOLDED struct columns columns_of(const struct call *call)
-{
-    bool square = call->routine->operation > OP_GERC;
-    bool banded = call->routine->storage == BANDED;
-    int64_t rows = square ? call->n : call->m;
-    struct columns a = {.data = (element *)call->a.data,
-                        .stride = call->a.stride - banded,
-                        .rows = rows,
-                        .count = call->n,
-                        .below = square && call->uplo == 'U' ? 0
-                                 : banded                    ? call->k + call->kl
-                                                             : rows,
-                        .above = square && call->uplo == 'L' ? 0
-                                 : banded                    ? call->k + call->ku
-                                                             : call->n,
-                        .conjugate = IS_COMPLEX && (call->trans_a == 'C' || call->trans_a == 'R')};
-    if (banded)
-        a.data += a.above;
-    if (call->routine->storage == PACKED) {
-        a.stride = call->uplo == 'U' ? 1 : rows - 1;
-        a.growth = call->uplo == 'U' ? 1 : -1;
-    }
-    return a;
-}
-
-UNFOLDED element *entry(const struct columns *a, int64_t row, int64_t column)
-{
-    return a->data + row + column * a->stride + (a->growth * column * (column - 1) >> 1);
-}
-
-/* Without the diagonal, for a matrix that stores one triangle. */
-UNFOLDED struct column column_at(const struct columns *a, int64_t column, bool with_diagonal)
-{
-    int64_t first = larger(column - a->above + (!with_diagonal && a->above == 0), 0);
-    int64_t end = smaller(column + a->below + (with_diagonal || a->below != 0), a->rows);
-    return (struct column){{.data = entry(a, first, column), 1}, first, end - first};
-}
-
-UNFOLDED void add_column(struct column column, bool conjugate, element factor, struct strip y)
-{
-    add_scaled(column.length, factor, column.strip, conjugate, from(y, column.first));
-}
-
-UNFOLDED element column_dot(struct column column, bool conjugate, struct strip x)
-{
-    return dot(column.length, column.strip, conjugate, from(x, column.first));
-}
-
-UNFOLDED void add_to_column(struct column column, element factor, struct strip x, bool conjugate)
-{
-    add_scaled(column.length, factor, from(x, column.first), conjugate, column.strip);
-}
 
 static void multiply_general(const struct call *call)
 {
@@ -85,9 +15,21 @@ static void multiply_general(const struct call *call)
     apply_beta(transposed ? a.count : a.rows, from_scalar(&call->beta), y);
     if (alpha == 0)
         return;
-    for (int64_t j = 0; !transposed && j < a.count; j++)
+    int64_t done = 0;
+    for (; !transposed && has_long_columns(call, y) && done + COLUMNS_AT_ONCE <= a.count; done += COLUMNS_AT_ONCE) {
+        real factors[COLUMNS_AT_ONCE];
+        take_factors(factors, alpha, x, done);
+        add_columns(&a, done, factors, y.data);
+    }
+    for (; transposed && has_long_columns(call, x) && done < a.count; done += COLUMNS_AT_ONCE) {
+        element sums[COLUMNS_AT_ONCE];
+        dot_columns(&a, done, x.data, sums);
+        for (int64_t j = done; j < smaller(done + COLUMNS_AT_ONCE, a.count); j++)
+            *at(y, j) += times(alpha, sums[j - done]);
+    }
+    for (int64_t j = done; !transposed && j < a.count; j++)
         add_column(column_at(&a, j, true), a.conjugate, times(alpha, *at(x, j)), y);
-    for (int64_t j = 0; transposed && j < a.count; j++)
+    for (int64_t j = done; transposed && j < a.count; j++)
         *at(y, j) += times(alpha, column_dot(column_at(&a, j, true), a.conjugate, x));
 }
 
@@ -175,6 +117,13 @@ static void update(const struct call *call)
     struct strip x = strip_of(call->x, a.rows);
     struct strip y = operation == OP_HER ? x : strip_of(call->y, a.count);
     for (int64_t j = 0; alpha != 0 && j < a.count; j++) {
+        real factors[COLUMNS_AT_ONCE];
+        if (operation == OP_GER && has_long_columns(call, x) && j + COLUMNS_AT_ONCE <= a.count &&
+            take_factors(factors, alpha, y, j)) {
+            add_to_columns(&a, j, factors, x.data);
+            j += COLUMNS_AT_ONCE - 1;
+            continue;
+        }
         struct column column = column_at(&a, j, true);
         if (*at(y, j) != 0 || (operation == OP_HER2 && *at(x, j) != 0)) {
             add_to_column(column, times(alpha, conjugate_if(conjugate_second, *at(y, j))), x, a.conjugate);

@@ -25,7 +25,7 @@ static void prepare_panels(const struct call *call, element *panels, int64_t cou
     for (; i + WIDTH <= count; i += WIDTH)
         store(panels + i, LEAST(load(panels + i) * sign, INFINITY + (vector){0}));
     for (; i < count; i++)
-        panels[i] = (real)fmin(real_part(panels[i]) * sign, INFINITY);
+        panels[i] = isnan(real_part(panels[i])) ? INFINITY : real_part(panels[i]) * sign;
 }
 
 UNFOLDED vector combined(enum semiring semiring, vector sum, vector a, vector b)

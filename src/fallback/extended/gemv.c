@@ -54,6 +54,7 @@ static void multiply_slice(const struct work *work, struct range outputs, struct
     struct call tile = {routine_for(OP_GEMV, work->type), CALL_DEFAULTS, .m = rows.count,
                         .alpha = scalar_one(work->type)};
     tile.trans_a = call->trans_a;
+    tile.beta = tile.alpha;
     for (int64_t j = 0; j < columns.count; j += tile.n) {
         tile.n = widens ? smaller(WIDENED_FLOATS / rows.count, columns.count - j) : columns.count;
         struct array a = array_at(array_of(call->a, call_type(call)), rows.start, columns.start + j);
@@ -62,8 +63,6 @@ static void multiply_slice(const struct work *work, struct range outputs, struct
             convert(array_of(tile.a, work->type), a, rows.count, tile.n);
         tile.x = operand_of(array_at(x, 0, work->transposed ? 0 : j));
         tile.y = (struct operand){sums + (work->transposed ? j * type_size(work->type) : 0), 1};
-        if (j > 0 && !work->transposed)
-            tile.beta = tile.alpha;
         builtin_run(&tile, NULL);
     }
 }
@@ -81,6 +80,7 @@ static void add_up(const struct work *work, struct range outputs, struct range t
     memset(totals, 0, reals * sizeof *totals);
     for (int64_t done = 0, most = longest_slice(work); done < terms.count; done += most) {
         _Alignas(64) char sums[PIECE_BYTES];
+        memset(sums, 0, outputs.count * type_size(work->type));
         multiply_slice(work, outputs, piece_of(terms, done, most), sums);
         for (int64_t i = 0; i < reals; i++)
             totals[i] += real_at(sums, work->type, i);
@@ -107,7 +107,7 @@ static void store_outputs(const struct work *work, struct range outputs, const d
 /* Few enough columns at a time for the processor to fetch ahead in each. */
 static int64_t most_outputs(const struct work *work)
 {
-    return work->transposed && work->depth > longest_slice(work) ? 8 : work->piece;
+    return work->transposed && work->depth > longest_slice(work) ? 4 : work->piece;
 }
 
 static void run_share_of_outputs(const void *context, int share, int shares)

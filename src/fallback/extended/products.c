@@ -102,7 +102,8 @@ static void multiply(const struct call *call, const struct cpu_routine *gemm, in
     struct block output = call_extent(call, ROLE_C);
     if (block_is_empty(output))
         return;
-    struct tiles tiles = {{*call, call_mask(call, ROLE_C), gemm}, .next = &(_Atomic int64_t){0}};
+    _Atomic int64_t next = 0;
+    struct tiles tiles = {{*call, call_mask(call, ROLE_C), gemm}, .next = &next};
     if (call_writes_triangle(call)) {
         struct parts parts;
         parts.count = 0;

@@ -145,7 +145,7 @@ START_TEST(an_output_may_be_an_input_only_element_by_element)
     ck_assert(!blaslift_dgmm(BLASLIFT_F32, layout, BLASLIFT_RIGHT, 2, 2, a, 2, (float[]){10, 100}, 1, a, 2));
     ck_assert(
         !blaslift_geam(BLASLIFT_F32, layout, plain, plain, 2, 2, &(float){0.5F}, a, 2, &(float){0}, NULL, 0, a, 2));
-    ck_assert_mem_eq(a, ((float[]){10, 20, 300, 400}), sizeof a);
+    ck_assert(a[0] == 10 && a[1] == 20 && a[2] == 300 && a[3] == 400);
 }
 END_TEST
 

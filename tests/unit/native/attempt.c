@@ -93,6 +93,8 @@ static struct tensor matrix(const struct attempt *attempt, enum type type, int64
                                          round_up(length + attempt->padding, grain) - length);
     tensor.members = attempt->count;
     tensor.distance += attempt->gap * grain;
+    if (attempt->kind == LISTED_BATCH && attempt->place != ON_HOST && !type_is_blas(attempt->type))
+        tensor.distance = round_up(tensor.distance, 16);
     return tensor;
 }
 

@@ -174,7 +174,7 @@ START_TEST(long_sums_keep_their_accuracy)
     element_put(type, x, 0.1);
     for (int64_t filled = size; filled < 2 * size * LENGTH; filled *= 2)
         memcpy(x + filled, x, filled);
-    double value = creall(element_get(type, x));
+    double value = (double)creall(element_get(type, x));
 
     float sums[3] = {0};
     ck_assert(!blaslift_dot((blaslift_type)types[_i], LENGTH, x, 1, x, -2, &sums[0], BLASLIFT_HOST));
@@ -222,7 +222,7 @@ START_TEST(every_half_is_widened_exactly_and_rounded_to_the_nearest_even)
         }
     }
     ck_assert(!blaslift_copy((blaslift_type)type, HALVES, halves, -1, rounded, -1, BLASLIFT_HOST));
-    ck_assert_mem_eq(rounded, halves, sizeof halves);
+    ck_assert(memcmp(rounded, halves, sizeof halves) == 0);
 }
 END_TEST
 

@@ -49,6 +49,25 @@ START_TEST(every_routine_is_right_on_the_device)
 }
 END_TEST
 
+START_TEST(a_product_is_added_to_halves_with_one_rounding)
+{
+    lift_everything();
+    uint64_t random = _i;
+    for (int round = 0; round < (is_simulated() ? 10 : 300); round++) {
+        struct attempt attempt = attempt_draw(GEMM, round % 2 ? TYPE_BF16 : TYPE_F16, 1, 40, &random);
+        int64_t grain = round % 4 < 2 ? 8 : 1;
+        attempt.m = round_up(attempt.m, grain);
+        attempt.n = round_up(attempt.n, grain);
+        attempt.k = round_up(attempt.k, grain);
+        attempt.padding = 0;
+        attempt.alpha = round % 3 ? 1 : attempt.alpha;
+        attempt.beta = round % 5 ? 1 : 0;
+        try_on_the_device(attempt, _i);
+    }
+    ck_assert_int_eq(blaslift_lifted_calls() > 0, _i == ON_HOST);
+}
+END_TEST
+
 static const float three = 3;
 
 static blaslift_status triple(float *x, void *stream)
@@ -185,6 +204,7 @@ void add_native_stream_tests(Suite *suite)
 {
     TCase *tests = add_case(suite, "native streams");
     tcase_add_loop_test(tests, every_routine_is_right_on_the_device, ON_DEVICE, ALL_ON_DEVICE + 1);
+    tcase_add_loop_test(tests, a_product_is_added_to_halves_with_one_rounding, ON_HOST, ALL_ON_DEVICE + 1);
     tcase_add_test(tests, a_call_neither_waits_nor_copies);
     tcase_add_test(tests, host_memory_is_refused_with_a_stream);
     tcase_add_test(tests, a_stream_is_refused_without_a_gpu);

@@ -1,0 +1,164 @@
+/* Part of template.h: a matrix in any storage as its columns, and the loops over those that level 2 is made of. */
+#pragma once
+
+#include "call/extent.h"
+#include "fallback/builtin/strip.h"
+
+/* Every storage keeps the stored part of a column together, so the algorithms all go by columns. */
+struct columns {
+    element *data;
+    int64_t stride; /* From an element to its neighbour in the next column, */
+    int64_t growth; /* which in packed storage changes by this much with each column. */
+    int64_t rows, count;
+    int64_t below, above; /* Stored diagonals. */
+    bool conjugate;
+};
+
+/* Element i of the strip is in row first + i. */
+struct column {
+    struct strip strip;
+    int64_t first, length;
+};
+
+UNFOLDED struct columns columns_of(const struct call *call)
+{
+    bool square = call->routine->operation > OP_GERC;
+    bool banded = call->routine->storage == BANDED;
+    int64_t rows = square ? call->n : call->m;
+    struct columns a = {.data = (element *)call->a.data,
+                        .stride = call->a.stride - banded,
+                        .rows = rows,
+                        .count = call->n,
+                        .below = square && call->uplo == 'U' ? 0
+                                 : banded                    ? call->k + call->kl
+                                                             : rows,
+                        .above = square && call->uplo == 'L' ? 0
+                                 : banded                    ? call->k + call->ku
+                                                             : call->n,
+                        .conjugate = IS_COMPLEX && (call->trans_a == 'C' || call->trans_a == 'R')};
+    if (banded)
+        a.data += a.above;
+    if (call->routine->storage == PACKED) {
+        a.stride = call->uplo == 'U' ? 1 : rows - 1;
+        a.growth = call->uplo == 'U' ? 1 : -1;
+    }
+    return a;
+}
+
+UNFOLDED element *entry(const struct columns *a, int64_t row, int64_t column)
+{
+    return a->data + row + column * a->stride + (a->growth * column * (column - 1) >> 1);
+}
+
+/* Without the diagonal, for a matrix that stores one triangle. */
+UNFOLDED struct column column_at(const struct columns *a, int64_t column, bool with_diagonal)
+{
+    int64_t first = larger(column - a->above + (!with_diagonal && a->above == 0), 0);
+    int64_t end = smaller(column + a->below + (with_diagonal || a->below != 0), a->rows);
+    return (struct column){{.data = entry(a, first, column), 1}, first, end - first};
+}
+
+UNFOLDED void add_column(struct column column, bool conjugate, element factor, struct strip y)
+{
+    add_scaled(column.length, factor, column.strip, conjugate, from(y, column.first));
+}
+
+UNFOLDED element column_dot(struct column column, bool conjugate, struct strip x)
+{
+    return dot(column.length, column.strip, conjugate, from(x, column.first));
+}
+
+UNFOLDED void add_to_column(struct column column, element factor, struct strip x, bool conjugate)
+{
+    add_scaled(column.length, factor, from(x, column.first), conjugate, column.strip);
+}
+
+/* Long real columns go several at a time, since one stream from memory has too few reads in flight. */
+enum { COLUMNS_AT_ONCE = 4, LEAST_LONG_COLUMN = 2 * WIDTH };
+
+UNFOLDED bool has_long_columns(const struct call *call, struct strip down)
+{
+    return !IS_COMPLEX && call->routine->storage == FULL && call->m >= LEAST_LONG_COLUMN && down.step == 1;
+}
+
+/* Adds in the order that one column after another would. */
+UNFOLDED void add_columns(const struct columns *a, int64_t first, const real *factors, element *y)
+{
+    const element *columns = entry(a, 0, first);
+    int64_t i = 0;
+    for (; i + WIDTH <= a->rows; i += WIDTH) {
+        vector sum = load(y + i);
+        UNROLLED
+        for (int j = 0; j < COLUMNS_AT_ONCE; j++)
+            sum += load(columns + i + j * a->stride) * factors[j];
+        store(y + i, sum);
+    }
+    for (; i < a->rows; i++) {
+        element sum = y[i];
+        UNROLLED
+        for (int j = 0; j < COLUMNS_AT_ONCE; j++)
+            sum += columns[i + j * a->stride] * factors[j];
+        y[i] = sum;
+    }
+}
+
+/* Past the last column it repeats that, so that all are summed in one way. */
+UNFOLDED void dot_columns(const struct columns *a, int64_t first, const element *x, element *sums)
+{
+    const element *columns[COLUMNS_AT_ONCE];
+    vector chains[COLUMNS_AT_ONCE][2];
+    UNROLLED
+    for (int j = 0; j < COLUMNS_AT_ONCE; j++) {
+        columns[j] = entry(a, 0, smaller(first + j, a->count - 1));
+        clear(chains[j], 2);
+    }
+    int64_t i = 0;
+    for (; i + LEAST_LONG_COLUMN <= a->rows; i += LEAST_LONG_COLUMN) {
+        UNROLLED
+        for (int j = 0; j < COLUMNS_AT_ONCE; j++) {
+            chains[j][0] = FUSED(load(columns[j] + i), load(x + i), chains[j][0]);
+            chains[j][1] = FUSED(load(columns[j] + i + WIDTH), load(x + i + WIDTH), chains[j][1]);
+        }
+    }
+    UNROLLED
+    for (int j = 0; j < COLUMNS_AT_ONCE; j++)
+        sums[j] = total(chains[j][0] + chains[j][1]);
+    for (; i < a->rows; i++) {
+        UNROLLED
+        for (int j = 0; j < COLUMNS_AT_ONCE; j++)
+            sums[j] += columns[j][i] * x[i];
+    }
+}
+
+UNFOLDED void add_to_columns(const struct columns *a, int64_t first, const real *factors, const element *x)
+{
+    element *columns = entry(a, 0, first);
+    const int64_t rows = a->rows;
+    const int64_t stride = a->stride;
+    int64_t i = 0;
+    for (; i + WIDTH <= rows; i += WIDTH) {
+        vector values = load(x + i);
+        vector old[COLUMNS_AT_ONCE];
+        UNROLLED
+        for (int j = 0; j < COLUMNS_AT_ONCE; j++)
+            old[j] = load(columns + i + j * stride);
+        UNROLLED
+        for (int j = 0; j < COLUMNS_AT_ONCE; j++)
+            store(columns + i + j * stride, old[j] + values * factors[j]);
+    }
+    for (; i < rows; i++)
+        for (int j = 0; j < COLUMNS_AT_ONCE; j++)
+            columns[i + j * stride] += x[i] * factors[j];
+}
+
+/* Returns whether none of the elements is zero. */
+UNFOLDED bool take_factors(real *factors, element alpha, struct strip x, int64_t first)
+{
+    bool has_no_zero = true;
+    UNROLLED
+    for (int j = 0; j < COLUMNS_AT_ONCE; j++) {
+        factors[j] = real_part(times(alpha, *at(x, first + j)));
+        has_no_zero &= *at(x, first + j) != 0;
+    }
+    return has_no_zero;
+}
