@@ -11,21 +11,23 @@ bench_libworkload_la_CPPFLAGS = $(AM_CPPFLAGS) -I$(srcdir)/bench
 bench_libworkload_la_CFLAGS = $(AM_CFLAGS) -O3 -fno-semantic-interposition
 bench_libworkload_la_LIBADD = -lm
 
+# The workers that time and check a library, which the blaslift command has too.
+noinst_LTLIBRARIES += bench/libharness.la
+bench_libharness_la_SOURCES = bench/contender.c bench/contender.h bench/floor.c bench/job.h bench/timing.c
+bench_libharness_la_CPPFLAGS = $(bench_libworkload_la_CPPFLAGS)
+bench_libharness_la_LIBADD = bench/libworkload.la
+
 noinst_PROGRAMS += bench/bench
 bench_bench_SOURCES = \
 	bench/builtin.c \
-	bench/contender.c bench/contender.h \
 	bench/field.c bench/field.h \
-	bench/floor.c \
-	bench/job.h \
 	bench/main.c \
 	bench/programs.c \
 	bench/solvers.c \
 	bench/sweep.c \
-	bench/table.c \
-	bench/timing.c
+	bench/table.c
 bench_bench_CPPFLAGS = $(bench_libworkload_la_CPPFLAGS)
-bench_bench_LDADD = bench/libworkload.la libcore.la
+bench_bench_LDADD = bench/libharness.la libcore.la
 
-EXTRA_DIST += bench/forwarding bench/forwarding.c bench/jobs.R bench/native.py bench/native_cases.py \
+EXTRA_DIST += bench/chart.py bench/forwarding bench/forwarding.c bench/jobs.R bench/native.py bench/native_cases.py \
 	bench/packages.py bench/parallel.py bench/repeat.c bench/reuse.py bench/scalapack.c

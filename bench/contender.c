@@ -86,6 +86,8 @@ struct timing contender_run(struct contender *contender, struct job job)
 
 void contender_finish(struct contender *contender)
 {
+    if (!contender->process)
+        return;
     close(contender->socket);
     kill(contender->process, SIGCONT);
     int status = 0;

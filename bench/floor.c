@@ -67,16 +67,11 @@ static double resident_rate(enum type type)
     return call_flops(&product) / best_seconds(false, false, &product);
 }
 
-static bool always(void)
-{
-    return true;
-}
-
 static bool open_rig(char *note, size_t size)
 {
-    struct load_problem problem;
-    if (!device_table_load(&rig.table, &problem, always)) {
-        snprintf(note, size, "none (%.150s)", problem.text);
+    struct search search = {.table = &rig.table};
+    if (!device_table_load(&search, settings()->gpu)) {
+        snprintf(note, size, "none (%.150s)", search.problem);
         return false;
     }
     const struct device_functions *call = &rig.table.call;

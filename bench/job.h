@@ -37,10 +37,5 @@ struct timing job_time(const struct job *job);
 struct timing job_start_gpu(void);
 struct timing job_solve(const struct job *job);
 
-/* What the timing jobs share. The median is of the calls after the first third, and sorts them. */
-const void *job_function(const struct job *job, const char *name);
-int64_t job_lifted_calls(void);
-double job_median(double *seconds, int calls);
-
 /* The least time that the bus and the GPU allow, from rates measured on first use. */
 struct timing job_floor(const struct job *job);

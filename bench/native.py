@@ -198,7 +198,7 @@ def main() -> None:
     parser.add_argument("--build", type=Path, default=HERE.parent / "build")
     parser.add_argument("--seconds", type=float, help="for each measurement (default: 0.06, or 0.6 for gpu)")
     parser.add_argument("--scale", type=float, default=1, help="multiplies the sizes on the CPU")
-    options = parser.parse_args()
+    options = parser.parse_intermixed_args()
     # The operands never change here, which would otherwise keep them on the GPU.
     os.environ["BLASLIFT_REUSE"] = "never"
     if options.part != "gpu":

@@ -2,48 +2,13 @@
 
 #include "field.h"
 
-#include "support/clock.h"
-
-#include <dlfcn.h>
 #include <err.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_CALLS = 400 };
-
 /* Of a single call timed with its inputs just rewritten, in seconds. */
 #define TIMING_NOISE 1e-7
-
-struct timing job_solve(const struct job *job)
-{
-    struct timing timing = {0};
-    const void *function = job_function(job, routine_symbol(&routines[job->solver.routine], SPELLING_FORTRAN).text);
-    if (!function)
-        return timing;
-    struct solver_problem problem;
-    solver_begin(&problem, &job->solver, function);
-    double seconds[MOST_CALLS];
-    int calls = 0;
-    int lifted = 0;
-    for (double spent = 0; calls < MOST_CALLS;) {
-        solver_refill(&problem);
-        int64_t lifted_before = job_lifted_calls();
-        int64_t before = clock_now();
-        timing.error += 2 * (solver_call(&problem) != 0);
-        double took = seconds[calls++] = (double)(clock_now() - before) / SECOND;
-        lifted += job_lifted_calls() > lifted_before;
-        spent += took;
-        if ((calls > 3 && spent > job->budget_seconds) ||
-            (took > 10 * job->budget_seconds && took > 0.2 && (calls > 1 || !job->uses_gpu)))
-            break;
-    }
-    timing.lifted = 2 * lifted > calls;
-    timing.seconds = job_median(seconds, calls);
-    solver_sample(&problem, timing.samples);
-    solver_end(&problem);
-    return timing;
-}
 
 static struct job parse(const char *text)
 {

@@ -16,7 +16,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { MOST_CALLS = 999, LEAST_CALLS = 3, MOST_SHARES = 64 };
+enum { MOST_CALLS = 999, MOST_SOLVES = 400, LEAST_CALLS = 3, MOST_SHARES = 64 };
 
 struct share {
     const struct problem *problem;
@@ -97,18 +97,19 @@ static void *cpu_library(void)
     return dlopen(separator ? separator + 1 : preload, RTLD_LAZY | RTLD_NOLOAD);
 }
 
-const void *job_function(const struct job *job, const char *name)
+static const void *job_function(const struct job *job, const char *name)
 {
     return dlsym(job->bypass ? cpu_library() : RTLD_DEFAULT, name);
 }
 
-int64_t job_lifted_calls(void)
+static int64_t job_lifted_calls(void)
 {
     int64_t (*count)(void) = dlsym(RTLD_DEFAULT, "blaslift_lifted_calls");
     return count ? count() : 0;
 }
 
-double job_median(double *seconds, int calls)
+/* Of the calls after the first third, which it sorts. */
+static double job_median(double *seconds, int calls)
 {
     /* A CPU library's threads take tens of milliseconds to spread over the cores. */
     int warm_up = calls > 1 ? (int)larger(calls / 3, 1) : 0;
@@ -198,5 +199,35 @@ struct timing job_start_gpu(void)
     struct timing timing = {0};
     for (int64_t began = clock_now(); !timing.lifted && clock_now() - began < 20 * SECOND;)
         timing = job_time(&job);
+    return timing;
+}
+
+struct timing job_solve(const struct job *job)
+{
+    struct timing timing = {0};
+    const void *function = job_function(job, routine_symbol(&routines[job->solver.routine], SPELLING_FORTRAN).text);
+    if (!function)
+        return timing;
+    struct solver_problem problem;
+    solver_begin(&problem, &job->solver, function);
+    double seconds[MOST_SOLVES];
+    int calls = 0;
+    int lifted = 0;
+    for (double spent = 0; calls < MOST_SOLVES;) {
+        solver_refill(&problem);
+        int64_t lifted_before = job_lifted_calls();
+        int64_t before = clock_now();
+        timing.error += 2 * (solver_call(&problem) != 0);
+        double took = seconds[calls++] = (double)(clock_now() - before) / SECOND;
+        lifted += job_lifted_calls() > lifted_before;
+        spent += took;
+        if ((calls > 3 && spent > job->budget_seconds) ||
+            (took > 10 * job->budget_seconds && took > 0.2 && (calls > 1 || !job->uses_gpu)))
+            break;
+    }
+    timing.lifted = 2 * lifted > calls;
+    timing.seconds = job_median(seconds, calls);
+    solver_sample(&problem, timing.samples);
+    solver_end(&problem);
     return timing;
 }

@@ -98,6 +98,7 @@ libcore_la_SOURCES = \
 	src/support/clock.h \
 	src/support/exposure.c src/support/exposure.h \
 	src/support/forks.c src/support/forks.h \
+	src/support/json.c src/support/json.h \
 	src/support/mappings.c src/support/mappings.h \
 	src/support/numbers.h \
 	src/support/pages.c src/support/pages.h \
@@ -110,7 +111,7 @@ libworkers_la_SOURCES = \
 	src/support/cores.c src/support/cores.h \
 	src/support/message.c src/support/message.h \
 	src/support/ranks.c src/support/ranks.h \
-	src/support/settings.c src/support/settings.h \
+	src/support/settings.c src/support/settings.def src/support/settings.h \
 	src/support/shield.c src/support/shield.h \
 	src/support/threads.c src/support/threads.h \
 	src/support/workers.c src/support/workers.h
@@ -180,3 +181,23 @@ endif
 # libtool relinks the drop-ins against the installed core.
 install_drop_in = install-pkglibLTLIBRARIES
 $(install_drop_in): install-libLTLIBRARIES
+
+# The command finds the library by a path from itself, so that the prefix can move.
+bin_PROGRAMS = blaslift
+blaslift_SOURCES = \
+	src/tool/bench.c \
+	src/tool/commands.h \
+	src/tool/doctor.c \
+	src/tool/elf.c src/tool/elf.h \
+	src/tool/environment.c src/tool/environment.h \
+	src/tool/findings.c src/tool/findings.h \
+	src/tool/gpus.c src/tool/gpus.h \
+	src/tool/main.c \
+	src/tool/program.c src/tool/program.h \
+	src/tool/run.c \
+	src/tool/trials.c src/tool/trials.h
+blaslift_CPPFLAGS = $(AM_CPPFLAGS) -I$(srcdir)/bench \
+	-DLIBDIR_FROM_BINDIR="\"$$(realpath -sm --relative-to='$(bindir)' '$(libdir)')\""
+blaslift_LDADD = bench/libharness.la libcore.la
+
+include man/Makefile.inc

@@ -3,18 +3,14 @@
 #include "fallback/objects.h"
 #include "support/message.h"
 #include "support/numbers.h"
-#include "support/settings.h"
 #include "support/trust.h"
 
 #include <dlfcn.h>
 #include <stdatomic.h>
 #include <string.h>
 
-/* In order of preference. Never a bare libblas.so.3, which may be blaslift. */
-static const struct {
-    enum cpu_choice choice;
-    const char *soname;
-} known_libraries[] = {
+/* Never a bare libblas.so.3, which may be blaslift. */
+const struct known_library known_libraries[] = {
     {CPU_OPENBLAS, "libopenblas.so.0"},
     {CPU_OPENBLAS, "libopenblas64.so.0"},
     {CPU_OPENBLAS, "libopenblas64_.so.0"},
@@ -30,8 +26,6 @@ static const struct {
     {CPU_PATH, "liblapack.so.3"},
     {CPU_PATH, "liblapack64.so.3"},
 };
-
-_Static_assert(COUNT_OF(known_libraries) == KNOWN_LIBRARIES, "chosen.h counts them");
 
 static bool has_blas(void *handle)
 {
@@ -57,7 +51,7 @@ static bool meets_another_openblas(void *handle)
 }
 
 /* Under its own name and without RTLD_DEEPBIND, so that threadpoolctl and the sanitizers keep working. */
-static const struct library *load(const char *file, const char **problem)
+const struct library *library_load(const char *file, const char **problem)
 {
     void *handle = library_open(file, problem);
     if (!handle)
@@ -81,7 +75,7 @@ static const struct library *load_known(enum cpu_choice choice, const char **pro
     for (int i = 0; i < COUNT_OF(known_libraries) && !library; i++) {
         const char *own_problem = NULL;
         if (choice == CPU_AUTO ? known_libraries[i].choice < CPU_NETLIB : choice == known_libraries[i].choice)
-            library = load(known_libraries[i].soname, &own_problem);
+            library = library_load(known_libraries[i].soname, &own_problem);
         if (own_problem == other_release)
             *problem = own_problem;
     }
@@ -103,7 +97,8 @@ const struct library *library_configured(void)
     if (chosen->cpu == CPU_AUTO || answer.known)
         return answer.library;
     const char *problem = NULL;
-    answer.library = chosen->cpu == CPU_PATH ? load(chosen->cpu_path, &problem) : load_known(chosen->cpu, &problem);
+    answer.library =
+        chosen->cpu == CPU_PATH ? library_load(chosen->cpu_path, &problem) : load_known(chosen->cpu, &problem);
     if (!atomic_exchange(&answer.known, true) && !answer.library)
         message("cannot use BLASLIFT_CPU=\"%.200s\": %s; using the default", chosen->cpu_path, problem);
     return answer.library;
@@ -124,5 +119,5 @@ const struct library *library_known(int index)
 {
     const char *problem = NULL;
     enum cpu_choice choice = known_libraries[index].choice;
-    return choice == CPU_BLIS || choice == CPU_NETLIB ? NULL : load(known_libraries[index].soname, &problem);
+    return choice == CPU_BLIS || choice == CPU_NETLIB ? NULL : library_load(known_libraries[index].soname, &problem);
 }

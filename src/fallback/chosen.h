@@ -2,6 +2,7 @@
 #pragma once
 
 #include "fallback/library.h"
+#include "support/settings.h"
 
 /* The library that BLASLIFT_CPU names. NULL under auto, and after one line on stderr if it is unusable. */
 const struct library *library_configured(void);
@@ -11,5 +12,14 @@ const struct library *library_installed(void);
 
 enum { KNOWN_LIBRARIES = 13 };
 
-/* Loads one of the libraries that may be installed, in order of preference, if it may have LAPACK; else NULL. */
+/* The libraries that may be installed, in order of preference. */
+extern const struct known_library {
+    enum cpu_choice choice;
+    const char *soname;
+} known_libraries[KNOWN_LIBRARIES];
+
+/* NULL, with the problem, if it is unusable. */
+const struct library *library_load(const char *file, const char **problem);
+
+/* Loads one of those, if it may have LAPACK; else NULL. */
 const struct library *library_known(int index);

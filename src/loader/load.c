@@ -1,7 +1,6 @@
 #include "loader/load.h"
 
 #include "support/numbers.h"
-#include "support/settings.h"
 #include "support/trust.h"
 
 #include <dlfcn.h>
@@ -15,24 +14,22 @@
 
 static const struct vendor *const vendors[] = {[GPU_CUDA] = &cuda_vendor, [GPU_HIP] = &hip_vendor};
 
-struct search {
-    const struct vendor *vendor;
-    struct device_table *table;
-    struct load_problem *problem;
-    bool (*may_continue)(void);
-};
+static bool may_continue(const struct search *search)
+{
+    return !search->may_continue || search->may_continue();
+}
 
 /* The first place that had a runtime is the one that the user meant. */
-__attribute__((format(printf, 2, 3))) static void note_problem(const struct search *search, const char *format, ...)
+__attribute__((format(printf, 2, 3))) static void note_problem(struct search *search, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    if (!search->problem->text[0])
-        vsnprintf(search->problem->text, sizeof search->problem->text, format, arguments);
+    if (!search->problem[0])
+        vsnprintf(search->problem, sizeof search->problem, format, arguments);
     va_end(arguments);
 }
 
-static bool bind_library(const struct search *search, enum device_library library, const char *file)
+static bool bind_library(struct search *search, enum device_library library, const char *file)
 {
     const char *error = NULL;
     void *handle = library_open(file, &error);
@@ -52,15 +49,15 @@ static bool bind_library(const struct search *search, enum device_library librar
         }
         memcpy((char *)search->table + symbol->offset, &function, sizeof function);
     }
-    return search->may_continue();
+    return may_continue(search);
 }
 
-static bool sees_a_gpu(const struct search *search)
+static bool sees_a_gpu(struct search *search)
 {
     struct device_table *table = search->table;
     int status = table->call.count_devices(&table->device_count);
     if (status == 0 && table->device_count > 0)
-        return search->may_continue();
+        return may_continue(search);
     note_problem(search, "%s: %s", table->release->name, status ? table->call.describe_error(status) : "no device");
     table->call.take_error();
     return false;
@@ -86,7 +83,7 @@ __attribute__((format(printf, 1, 2))) static char *readable_path(const char *for
 
 /* With no root, the loader's own path decides, as it does for the driver, which belongs to the machine. The caller
  * frees it; NULL if it is not there. */
-static char *locate(const struct search *search, enum device_library library, enum place place, const char *root)
+static char *locate(struct search *search, enum device_library library, enum place place, const char *root)
 {
     const struct device_file *file = &search->table->release->files[library];
     if (place == PLACE_LOADED && library != LIBRARY_DRIVER && !dlopen(file->soname, RTLD_LAZY | RTLD_NOLOAD))
@@ -108,8 +105,7 @@ static bool is_any_on(const char *const variables[2])
 }
 
 /* The BLAS library is hundreds of megabytes, so it is loaded only once the runtime has seen a GPU. */
-static bool try_release(const struct search *search, const struct device_release *release, enum place place,
-                        const char *root)
+static bool try_release(struct search *search, const struct device_release *release, enum place place, const char *root)
 {
     const struct vendor *vendor = search->vendor;
     *search->table = (struct device_table){
@@ -128,9 +124,11 @@ static bool try_release(const struct search *search, const struct device_release
     return found;
 }
 
-static bool try_place(const struct search *search, enum place place, const char *root)
+static bool try_place(struct search *search, enum place place, const char *root)
 {
-    for (int i = 0; i < search->vendor->release_count && search->may_continue(); i++)
+    if (search->looked_in && place != PLACE_LOADED)
+        search->looked_in(root ? root : "the loader's search path");
+    for (int i = 0; i < search->vendor->release_count && may_continue(search); i++)
         if (try_release(search, &search->vendor->releases[i], place, root))
             return true;
     return false;
@@ -147,7 +145,7 @@ static int find_site_packages(struct dl_phdr_info *info, size_t size, void *fold
 }
 
 /* A framework imported later gets whichever copy of a soname is loaded, so Python's own must come first. */
-static bool try_wheels(const struct search *search)
+static bool try_wheels(struct search *search)
 {
     char *folder = NULL;
     dl_iterate_phdr(find_site_packages, &folder);
@@ -156,7 +154,7 @@ static bool try_wheels(const struct search *search)
     return found;
 }
 
-static bool try_toolkits(const struct search *search)
+static bool try_toolkits(struct search *search)
 {
     for (int i = 0; i < COUNT_OF(search->vendor->home_variables); i++) {
         const char *home = secure_getenv(search->vendor->home_variables[i]);
@@ -168,27 +166,25 @@ static bool try_toolkits(const struct search *search)
     if (glob(search->vendor->home_pattern, 0, NULL, &homes) == 0)
         for (size_t i = 0; i < homes.gl_pathc && !found; i++)
             found = try_place(search, PLACE_TOOLKIT, homes.gl_pathv[i]);
+    if (search->looked_in && homes.gl_pathc == 0)
+        search->looked_in(search->vendor->home_pattern);
     globfree(&homes);
     return found;
 }
 
-bool device_table_load(struct device_table *table, struct load_problem *problem, bool (*may_continue)(void))
+bool device_table_load(struct search *search, enum gpu_choice chosen)
 {
-    struct search search = {NULL, table, problem, may_continue};
-    problem->text[0] = '\0';
-    enum gpu_choice chosen = settings()->gpu;
     bool found = false;
     for (enum gpu_choice choice = GPU_CUDA; choice < COUNT_OF(vendors) && !found; choice++) {
-        search.vendor = vendors[choice];
+        search->vendor = vendors[choice];
         found = (chosen == GPU_AUTO || chosen == choice) &&
-                (try_place(&search, PLACE_LOADED, NULL) || try_wheels(&search) ||
-                 try_place(&search, PLACE_LOADER_PATH, NULL) || try_toolkits(&search));
+                (try_place(search, PLACE_LOADED, NULL) || try_wheels(search) ||
+                 try_place(search, PLACE_LOADER_PATH, NULL) || try_toolkits(search));
     }
     if (chosen == GPU_AUTO)
-        note_problem(&search, "found no runtime of %s, or of %s", cuda_vendor.releases_named,
-                     hip_vendor.releases_named);
+        note_problem(search, "found no runtime of %s, or of %s", cuda_vendor.releases_named, hip_vendor.releases_named);
     else
-        note_problem(&search, "found no runtime of %s", vendors[chosen]->releases_named);
+        note_problem(search, "found no runtime of %s", vendors[chosen]->releases_named);
     dlerror();
     return found;
 }
@@ -203,22 +199,28 @@ static char *locate_beside(const char *blas, const struct device_file *file, con
                : readable_path("%.*s../../../%s/%s", folder, blas, file->wheel_folder, soname);
 }
 
-bool device_table_load_solver(struct device_table *table, struct load_problem *problem, bool (*may_continue)(void))
+const char *device_file_of(const void *function)
 {
-    const struct search search = {table->vendor, table, problem, may_continue};
-    problem->text[0] = '\0';
-    Dl_info blas = {0};
-    bool found = dladdr(table->call.create_blas, &blas);
+    Dl_info info = {0};
+    return dladdr(function, &info) ? info.dli_fname : "";
+}
+
+bool device_table_load_solver(struct search *search)
+{
+    const struct device_table *table = search->table;
+    search->vendor = table->vendor;
+    const char *blas = device_file_of(table->call.create_blas);
+    bool found = true;
     for (int i = LIBRARY_BLAS + 1; i < LIBRARY_COUNT && found; i++) {
         const struct device_file *file = &table->release->files[i];
         char *path = NULL;
         if (file->soname[0] && !dlopen(file->soname, RTLD_LAZY | RTLD_NOLOAD))
-            path = locate_beside(blas.dli_fname, file, file->soname);
+            path = locate_beside(blas, file, file->soname);
         if (!path && file->other_soname[0])
-            path = locate_beside(blas.dli_fname, file, file->other_soname);
+            path = locate_beside(blas, file, file->other_soname);
         /* The loader finds by itself what the solver needs from elsewhere. */
         if (path || i == LIBRARY_SOLVER)
-            found = bind_library(&search, i, path ? path : file->soname);
+            found = bind_library(search, i, path ? path : file->soname);
         free(path);
     }
     dlerror();

@@ -17,6 +17,7 @@ struct pointer_facts {
 
 struct device_functions {
     int (*get_device)(int *handle, int device);
+    int (*name_device)(char *name, int size, int handle);
     int (*retain_context)(device_context *context, int handle);
     int (*release_context)(int handle);
     int (*get_context)(device_context *context);

@@ -15,21 +15,16 @@
 static struct device_table table;
 static bool is_loaded;
 
-static bool always(void)
-{
-    return true;
-}
-
 static void load(void)
 {
     struct shield shield;
     shield_raise(&shield);
     sigset_t mask = signals_block();
     forks_hold();
-    struct load_problem problem;
-    is_loaded = device_table_load(&table, &problem, always);
+    struct search search = {.table = &table};
+    is_loaded = device_table_load(&search, settings()->gpu);
     if (!is_loaded)
-        report_gpu("none (%s)", problem.text);
+        report_gpu("none (%s)", search.problem);
     forks_allow();
     signals_restore(&mask);
     shield_lower(&shield);

@@ -87,11 +87,10 @@ static struct supply supply_for(enum type type)
                            .solver_slowness = started ? gpu_solver_slowness() : NULL};
 }
 
-/* Only where a GPU started, so that the preload leaves no file on other machines. */
-__attribute__((destructor)) static void save_profile(void)
+bool model_save(void)
 {
     if (!profile_key[0] || !gpu_has_started() || gpu_state() == GPU_FORKED)
-        return;
+        return false;
     struct shield shield;
     shield_raise(&shield);
     /* Halfway to the new figure, since a start on a busy machine is many times the usual. */
@@ -101,8 +100,14 @@ __attribute__((destructor)) static void save_profile(void)
                               .start_seconds = (cached.start_seconds + start_seconds) / 2};
     for (int type = 0; type < BLAS_TYPES; type++)
         profile.cpu_factor[type] = factor_or(&general_cpu[type], cached.cpu_factor[type]);
-    profile_save(&profile, profile_key);
+    bool saved = profile_save(&profile, profile_key);
     shield_lower(&shield);
+    return saved;
+}
+
+__attribute__((destructor)) static void save_at_exit(void)
+{
+    model_save();
 }
 
 /* pthread_once passes no argument. The profile is for the first library to make a large call. */
@@ -239,6 +244,14 @@ void model_learn(const struct estimate *estimate, enum side side, double seconds
     correct(&kind->sides[side], seconds / estimate->uncorrected[side], kind_pace[side]);
     if (estimate->typical && estimate->uncorrected[side] > 1e-3 && (side == ON_CPU || estimate->measurements[side] > 0))
         correct(side == ON_CPU ? &general_cpu[estimate->type] : &general_gpu, kind->sides[side].factor, general_pace);
+}
+
+void model_adopt(const struct estimate *estimate, enum side side, double seconds)
+{
+    struct correction *correction = side == ON_CPU ? &general_cpu[estimate->type] : &general_gpu;
+    double factor = seconds / estimate->uncorrected[side];
+    int earlier = correction->measurements++;
+    correction->factor = earlier ? pow(factor * pow(correction->factor, earlier), 1.0 / (earlier + 1)) : factor;
 }
 
 bool model_calibrate(const struct cpu_routine *cpu, enum type type)

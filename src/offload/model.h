@@ -42,6 +42,13 @@ struct estimate model_estimate(const struct task *task);
 
 void model_learn(const struct estimate *estimate, enum side side, double seconds);
 
+/* Takes a benchmark's word for a typical call, in place of the cached profile's. Several count alike. */
+void model_adopt(const struct estimate *estimate, enum side side, double seconds);
+
+/* Writes the cached profile, as the exit does too; but only where a GPU started, so that the preload leaves no file on
+ * other machines. Returns whether it did. Needs no shield. */
+bool model_save(void);
+
 /* Times a small product, unless the CPU library's speed in this type is known already. Returns whether it did. */
 bool model_calibrate(const struct cpu_routine *cpu, enum type type);
 

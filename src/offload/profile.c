@@ -109,22 +109,25 @@ static bool is_in_trusted_folder(char *path)
     return trusted;
 }
 
-void profile_save(const struct profile *profile, const char *key)
+bool profile_save(const struct profile *profile, const char *key)
 {
     char *path = path_for(key);
     char *draft = NULL;
     if (!path || asprintf(&draft, "%s.XXXXXX", path) < 0) {
         free(path);
-        return;
+        return false;
     }
     make_parents(path, 1);
     int file = is_in_trusted_folder(path) ? mkostemp(draft, O_CLOEXEC) : -1;
+    bool saved = false;
     if (file >= 0) {
         struct record record = {hash(hash_of_key(key), profile, sizeof *profile), *profile};
         bool written = write(file, &record, sizeof record) == sizeof record;
-        if (close(file) != 0 || !written || rename(draft, path) != 0)
+        saved = close(file) == 0 && written && rename(draft, path) == 0;
+        if (!saved)
             unlink(draft);
     }
     free(draft);
     free(path);
+    return saved;
 }

@@ -17,5 +17,5 @@ struct profile {
  * another user leaves the profile as it is, and returns false. An oversized one also gets a line on stderr. */
 bool profile_load(struct profile *profile, const char *key);
 
-/* Replaces the file in one step, or does nothing. */
-void profile_save(const struct profile *profile, const char *key);
+/* Replaces the file in one step, or returns false. */
+bool profile_save(const struct profile *profile, const char *key);

@@ -140,6 +140,21 @@ static bool is_worth_a_try(const struct estimate *estimate, enum side other)
     return true;
 }
 
+/* The CPU is the safe side, the more so while its time is a guess. */
+static enum side better_side(const struct estimate *estimate)
+{
+    double margin = estimate->measurements[ON_CPU] && estimate->measurements[ON_GPU] > 1 ? 0.9 : 0.8;
+    return estimate->seconds[ON_GPU] + DISTURBANCE_SECONDS < margin * estimate->seconds[ON_CPU] ? ON_GPU : ON_CPU;
+}
+
+bool route_would_lift(const struct task *task)
+{
+    if (task->call ? is_small(task->call) : lapack_is_small(task->lapack))
+        return false;
+    struct estimate estimate = model_estimate(task);
+    return better_side(&estimate) == ON_GPU;
+}
+
 static enum reason choose_by_cost(const struct task *task, struct estimate *estimate)
 {
     *estimate = model_estimate(task);
@@ -150,10 +165,7 @@ static enum reason choose_by_cost(const struct task *task, struct estimate *esti
     if (task->lapack && saving_of(estimate) > 0 && solver_seconds_forgone + saving_of(estimate) > SOLVER_START_SECONDS)
         gpu_start_solver();
 
-    /* The CPU is the safe side, the more so while its time is a guess. */
-    double margin = estimate->measurements[ON_CPU] && estimate->measurements[ON_GPU] > 1 ? 0.9 : 0.8;
-    enum side side =
-        estimate->seconds[ON_GPU] + DISTURBANCE_SECONDS < margin * estimate->seconds[ON_CPU] ? ON_GPU : ON_CPU;
+    enum side side = better_side(estimate);
     enum reason ready = when_ready(task, REASON_GPU_FASTER);
     if (ready != REASON_GPU_FASTER)
         return side == ON_GPU ? ready : REASON_CPU_FASTER;
@@ -168,7 +180,8 @@ static enum reason choose_by_cost(const struct task *task, struct estimate *esti
 
 struct decision {
     enum reason reason;
-    struct estimate estimate; /* If the cost decided. */
+    struct estimate estimate; /* If the cost decided, or the report needs it. */
+    int64_t cpu_nanoseconds;  /* By that. */
     bool learns;
     int shares;
     int64_t nanoseconds; /* Expected on the GPUs, added up. */
@@ -205,6 +218,8 @@ static struct decision decide(struct task *task)
             gpu_start_solver();
         gpu_await_start();
         prospects_weigh(task);
+        if (settings()->report != REPORT_NONE)
+            decision.estimate = model_estimate(task);
         decision.reason = when_ready(task, REASON_FORCED);
         decision.shares = routine_is_level_3(task->cpu->routine) ? fleet_size() : 1;
     } else {
@@ -215,6 +230,7 @@ static struct decision decide(struct task *task)
         /* A call that shares the cores with the GPU's start is not at its usual speed. */
         decision.learns = decision.reason != REASON_STARTING;
     }
+    decision.cpu_nanoseconds = (int64_t)(fmin(decision.estimate.seconds[ON_CPU], 1e6) * SECOND);
     shield_lower(&shield);
     return decision;
 }
@@ -269,6 +285,7 @@ static struct outcome run(struct task *task, const struct call *original)
         (outcome.reason == decision.reason || outcome.reason == REASON_UNUSUAL))
         learn(task, &decision.estimate, side, ended - began);
     outcome.nanoseconds = ended - arrived;
+    outcome.nanoseconds_saved = side == ON_GPU ? decision.cpu_nanoseconds - outcome.nanoseconds : 0;
     return outcome;
 }
 

@@ -1,8 +1,7 @@
 /* Decides where each call runs, runs it there and reports it. Any thread may call these. */
 #pragma once
 
-#include "call/lapack.h"
-#include "fallback/cpu.h"
+#include "offload/model.h"
 
 /* Calls whose sizes multiply to less than this are not worth routing. */
 uint64_t route_small_volume(const struct routine *routine);
@@ -12,6 +11,9 @@ bool route_is_open(void);
 
 /* Whether a call, valid or not, is sure to stay on the CPU for its size. */
 bool route_is_too_small(const struct lapack_call *call);
+
+/* Under auto, once the GPU has started. Reads no operand. Needs a shield. */
+bool route_would_lift(const struct task *task);
 
 /* Both take a valid call of a routine that can be lifted. */
 void route_run(const struct call *call, const struct cpu_routine *cpu);

@@ -73,11 +73,11 @@ static bool may_continue(void)
 
 static enum gpu_state load_and_open(void)
 {
-    struct load_problem problem;
-    if (!device_table_load(&table, &problem, may_continue)) {
+    struct search search = {may_continue, .table = &table};
+    if (!device_table_load(&search, settings()->gpu)) {
         if (fleet_closing)
             return GPU_EXITING;
-        report_gpu("none (%s)", problem.text);
+        report_gpu("none (%s)", search.problem);
         return GPU_ABSENT;
     }
     placement_choose(&placement, &table);
@@ -95,12 +95,12 @@ static enum gpu_state load_and_open(void)
 
 static enum gpu_state load_solver(void)
 {
-    struct load_problem problem;
-    if (may_continue() && device_table_load_solver(&table, &problem, may_continue))
+    struct search search = {may_continue, .table = &table};
+    if (may_continue() && device_table_load_solver(&search))
         return GPU_READY;
     if (fleet_closing)
         return GPU_EXITING;
-    report_gpu("%s device %d, without a solver (%s)", table.release->name, placement.devices[0], problem.text);
+    report_gpu("%s device %d, without a solver (%s)", table.release->name, placement.devices[0], search.problem);
     return GPU_ABSENT;
 }
 

@@ -54,6 +54,8 @@ static void add_to_tally(const struct routine *routine, const struct outcome *ou
     tally->reasons[outcome->reason]++;
     if (outcome->nanoseconds) {
         tally->nanoseconds[outcome->lifted] += outcome->nanoseconds;
+        tally->nanoseconds_by_reason[outcome->reason] += outcome->nanoseconds;
+        tally->nanoseconds_saved += outcome->nanoseconds_saved;
         tally->bytes_up += outcome->bytes_up;
         tally->bytes_down += outcome->bytes_down;
         tally->bytes_reused += outcome->bytes_reused;

@@ -8,6 +8,7 @@ struct outcome {
     bool lifted; /* The GPU computed all of it. */
     enum reason reason;
     int64_t nanoseconds;
+    int64_t nanoseconds_saved; /* Against the estimate for the CPU, if the call was sent to the GPU. May be negative. */
     int64_t bytes_up, bytes_down, bytes_reused;
     bool unforeseen; /* A copy had to be made, or proved stale, so the time says nothing about the next call. */
 };

@@ -11,7 +11,8 @@ struct tally {
     _Atomic int64_t nanoseconds[2];
     _Atomic(const char *) library;
     _Atomic int64_t bytes_up, bytes_down, bytes_reused;
-    _Atomic int64_t reasons[REASON_COUNT];
+    _Atomic int64_t nanoseconds_saved;
+    _Atomic int64_t reasons[REASON_COUNT], nanoseconds_by_reason[REASON_COUNT];
 };
 
 void print_table(FILE *file, const struct tally tallies[ROUTINE_COUNT], const char *gpu);

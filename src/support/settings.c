@@ -145,60 +145,41 @@ static bool parse_trace(struct settings *settings, const char *text)
     return on >= 0;
 }
 
-static const struct variable {
-    const char *name;
-    const char *choices;
-    bool (*parse)(struct settings *settings, const char *text);
-} variables[] = {
-    {"BLASLIFT_OFFLOAD", "auto, always or never", parse_offload},
-    {"BLASLIFT_GPU", "auto, cuda or hip", parse_gpu},
-    {"BLASLIFT_CPU", "auto, openblas, blis, mkl, netlib, builtin or the path of a library", parse_cpu},
-    {"BLASLIFT_DEVICES", "auto or a list of up to 64 device numbers, such as 0,2", parse_devices},
-    {"BLASLIFT_GPU_MEMORY", "auto or a size from 1K to 1024T, such as 512M or 4G", parse_gpu_memory},
-    {"BLASLIFT_THREADS", "auto or a number from 1 to 256", parse_threads},
-    {"BLASLIFT_REUSE", "auto or never", parse_reuse},
-    {"BLASLIFT_REPORT", "0, 1 or the path of a JSON file", parse_report},
-    {"BLASLIFT_TRACE", "0 or 1", parse_trace},
+const struct setting_text setting_texts[SETTING_COUNT] = {
+#define SETTING(name, parser, choices, meaning) {#name, choices, meaning},
+#include "support/settings.def"
 };
 
-static bool apply(struct settings *settings, const struct variable *variable, const char *value)
+bool settings_apply(struct settings *settings, enum setting setting, const char *value)
 {
-    if (strnlen(value, PATH_MAX) == PATH_MAX) {
-        message("%s is longer than %d characters; using the default", variable->name, PATH_MAX - 1);
+    static bool (*const parsers[])(struct settings * settings, const char *text) = {
+#define SETTING(name, parser, choices, meaning) parser,
+#include "support/settings.def"
+    };
+    if (strnlen(value, PATH_MAX) == PATH_MAX)
         return false;
-    }
     value += strspn(value, SPACES);
     size_t length = strlen(value);
     while (length > 0 && strchr(SPACES, value[length - 1]))
         length--;
-    if (length == 0)
-        return true;
-
     char text[PATH_MAX];
     snprintf(text, sizeof text, "%.*s", (int)length, value);
-    bool understood = variable->parse(settings, text);
-    if (!understood)
-        message("%s=\"%.*s\" is not %s; using the default", variable->name, (int)smaller((int64_t)length, 200), value,
-                variable->choices);
-    return understood;
-}
-
-bool settings_apply(struct settings *settings, const char *name, const char *value)
-{
-    for (int i = 0; i < COUNT_OF(variables); i++)
-        if (strcmp(name, variables[i].name) == 0)
-            return apply(settings, &variables[i], value);
-    return false;
+    return length == 0 || parsers[setting](settings, text);
 }
 
 static struct settings current;
 
 static void read_environment(void)
 {
-    for (int i = 0; i < COUNT_OF(variables); i++) {
-        const char *value = secure_getenv(variables[i].name);
-        if (value)
-            apply(&current, &variables[i], value);
+    for (int setting = 0; setting < SETTING_COUNT; setting++) {
+        const struct setting_text *text = &setting_texts[setting];
+        const char *value = secure_getenv(text->name);
+        if (!value || settings_apply(&current, setting, value))
+            continue;
+        if (strnlen(value, PATH_MAX) == PATH_MAX)
+            message("%s is longer than %d characters; using the default", text->name, PATH_MAX - 1);
+        else
+            message("%s=\"%.200s\" is not %s; using the default", text->name, value, text->choices);
     }
 }
 

@@ -32,5 +32,15 @@ struct settings {
 /* The process's settings, read from the environment on first use. Any thread may call it. */
 const struct settings *settings(void);
 
-/* Sets the field behind one variable. A bad value leaves it alone, gets one line on stderr, and returns false. */
-bool settings_apply(struct settings *settings, const char *name, const char *value);
+enum setting {
+#define SETTING(name, ...) SETTING_##name,
+#include "support/settings.def"
+    SETTING_COUNT
+};
+
+extern const struct setting_text {
+    char name[24], choices[72], meaning[72];
+} setting_texts[SETTING_COUNT];
+
+/* Sets the field behind one variable. A bad value leaves it alone, and returns false. */
+bool settings_apply(struct settings *settings, enum setting setting, const char *value);

@@ -14,16 +14,13 @@ static void require(bool condition)
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t count)
 {
-    static const char *const names[] = {"BLASLIFT_OFFLOAD", "BLASLIFT_GPU",        "BLASLIFT_CPU",
-                                        "BLASLIFT_DEVICES", "BLASLIFT_GPU_MEMORY", "BLASLIFT_THREADS",
-                                        "BLASLIFT_REPORT",  "BLASLIFT_TRACE",      "BLASLIFT_REUSE"};
     if (count == 0)
         return 0;
     static const struct settings defaults;
     static struct settings parsed;
     memset(&parsed, 0, sizeof parsed);
     char *value = strndup((const char *)bytes + 1, count - 1);
-    bool understood = settings_apply(&parsed, names[bytes[0] % COUNT_OF(names)], value);
+    bool understood = settings_apply(&parsed, bytes[0] % SETTING_COUNT, value);
     free(value);
 
     /* NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): the padding of both is zero. */

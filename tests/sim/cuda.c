@@ -2,6 +2,8 @@
 
 #include "sim/runtime.h"
 
+#include <stdio.h>
+
 #pragma GCC visibility push(default)
 
 #define RETURN_STATUS_OF(...) return runtime_code(SIM_BOOKKEEPING(__VA_ARGS__))
@@ -14,6 +16,11 @@ bool sim_is_hip(void)
 int cuDeviceGet(int *handle, int device)
 {
     RETURN_STATUS_OF(*handle = device, device < sim_device_count() ? SIM_OK : SIM_INVALID);
+}
+
+int cuDeviceGetName(char *name, int size, int device)
+{
+    RETURN_STATUS_OF(snprintf(name, size, "Simulated GPU"), device < sim_device_count() ? SIM_OK : SIM_INVALID);
 }
 
 int cuDevicePrimaryCtxRetain(struct sim_context **context, int device)

@@ -41,6 +41,11 @@ int hipDeviceGet(int *handle, int device)
     RETURN_STATUS_OF(*handle = device, device < sim_device_count() ? SIM_OK : SIM_INVALID);
 }
 
+int hipDeviceGetName(char *name, int size, int device)
+{
+    RETURN_STATUS_OF(snprintf(name, size, "Simulated GPU"), device < sim_device_count() ? SIM_OK : SIM_INVALID);
+}
+
 int hipDevicePrimaryCtxRetain(struct sim_context **context, int device)
 {
     RETURN_STATUS_OF(sim_retain(context, device));

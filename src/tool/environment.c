@@ -1,0 +1,84 @@
+#include "tool/environment.h"
+
+#include "contender.h"
+#include "tool/commands.h"
+
+#include <err.h>
+#include <libgen.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define SONAME "libblaslift.so.0"
+
+static void set(const char *name, const char *value, int status)
+{
+    if (setenv(name, value, 1) != 0)
+        err(status, "cannot set %s", name);
+}
+
+void environment_prepend(const char *name, const char *entry, int status)
+{
+    const char *old = getenv(name);
+    size_t length = strlen(entry);
+    if (old && strncmp(old, entry, length) == 0 && (old[length] == ':' || !old[length]))
+        return;
+    char *list = old && *old ? format("%s:%s", entry, old) : format("%s", entry);
+    set(name, list, status);
+    free(list);
+}
+
+/* In the build tree, or as installed under a prefix that may have moved since. */
+static char *find_library_folder(int status)
+{
+    char command[PATH_MAX];
+    if (!realpath("/proc/self/exe", command))
+        err(status, "cannot find where this command is");
+    const char *own_folder = dirname(command);
+    char *library = format("%s/.libs/" SONAME, own_folder);
+    if (access(library, F_OK) != 0) {
+        free(library);
+        library = format("%s/" LIBDIR_FROM_BINDIR "/" SONAME, own_folder);
+    }
+    char *folder = access(library, R_OK) == 0 ? realpath(dirname(library), NULL) : NULL;
+    if (!folder)
+        err(status, "cannot use %s", library);
+    free(library);
+    return folder;
+}
+
+char *environment_preload(int status)
+{
+    char *folder = find_library_folder(status);
+    if (strchr(folder, ':'))
+        errx(status, "the loader cannot take a path with a colon, as in %s", folder);
+    /* LD_PRELOAD cannot hold a space, but LD_LIBRARY_PATH can. */
+    bool has_space = strchr(folder, ' ');
+    if (has_space)
+        environment_prepend("LD_LIBRARY_PATH", folder, status);
+    char *entry = has_space ? format(SONAME) : format("%s/" SONAME, folder);
+    free(folder);
+    return entry;
+}
+
+void environment_set(enum setting setting, const char *option, const char *value, int status)
+{
+    struct settings parsed = {0};
+    if (!settings_apply(&parsed, setting, value)) {
+        warnx("%s takes %s, not '%.200s'", option, setting_texts[setting].choices, value);
+        refuse_usage(status);
+    }
+    /* The program may change directory before its first call. */
+    const char *path = parsed.cpu == CPU_PATH         ? parsed.cpu_path
+                       : parsed.report == REPORT_JSON ? parsed.report_path
+                                                      : "";
+    bool is_library_file = parsed.cpu == CPU_PATH && strchr(path, '/');
+    if (is_library_file && access(path, R_OK) != 0)
+        err(status, "%s %s", option, path);
+    char directory[PATH_MAX];
+    bool is_relative =
+        (is_library_file || parsed.report == REPORT_JSON) && *path != '/' && getcwd(directory, sizeof directory);
+    char *anchored = is_relative ? format("%s/%s", directory, path) : NULL;
+    set(setting_texts[setting].name, anchored ? anchored : value, status);
+    free(anchored);
+}

@@ -1,0 +1,58 @@
+/* blaslift run. Its own exit statuses are those of env. */
+
+#include "tool/commands.h"
+#include "tool/environment.h"
+#include "tool/program.h"
+
+#include <err.h>
+#include <errno.h>
+#include <getopt.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+enum { EXIT_OWN_FAILURE = 125, EXIT_CANNOT_RUN, EXIT_NOT_FOUND };
+
+/* Its report would never come. */
+static void warn_if_out_of_reach(const char *name)
+{
+    char *path = program_find(name);
+    const char *obstacle = path ? program_obstacle(path).problem : NULL;
+    if (obstacle)
+        warnx("%s %s, so blaslift cannot be preloaded into it", name, obstacle);
+    free(path);
+}
+
+int command_run(int argc, char **argv)
+{
+    static const struct option options[] = {{"report", optional_argument, NULL, 'r'},
+                                            {"offload", required_argument, NULL, 'o'},
+                                            {"cpu", required_argument, NULL, 'c'},
+                                            {"help", no_argument, NULL, 'h'},
+                                            {0}};
+    bool reports = false;
+    for (int option; (option = getopt_long(argc, argv, "+h", options, NULL)) != -1;) {
+        reports |= option == 'r';
+        if (option == 'r')
+            environment_set(SETTING_BLASLIFT_REPORT, "--report", optarg ? optarg : "1", EXIT_OWN_FAILURE);
+        else if (option == 'o')
+            environment_set(SETTING_BLASLIFT_OFFLOAD, "--offload", optarg, EXIT_OWN_FAILURE);
+        else if (option == 'c')
+            environment_set(SETTING_BLASLIFT_CPU, "--cpu", optarg, EXIT_OWN_FAILURE);
+        else if (option == 'h')
+            show_help();
+        else
+            refuse_usage(EXIT_OWN_FAILURE);
+    }
+    if (optind == argc) {
+        warnx("run needs a program");
+        refuse_usage(EXIT_OWN_FAILURE);
+    }
+    /* First, so that a BLAS in the old preload is behind blaslift, and serves as the program's own. */
+    char *preload = environment_preload(EXIT_OWN_FAILURE);
+    environment_prepend("LD_PRELOAD", preload, EXIT_OWN_FAILURE);
+    free(preload);
+    if (reports)
+        warn_if_out_of_reach(argv[optind]);
+    execvp(argv[optind], argv + optind);
+    err(errno == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN, "%s", argv[optind]);
+}
