@@ -12,3 +12,13 @@ EXTRA_DIST = LICENSE README.md CHANGELOG.md autogen.sh docs examples scripts
 include src/Makefile.inc
 include bench/Makefile.inc
 include tests/Makefile.inc
+
+pkgconfigdir = $(libdir)/pkgconfig
+pkgconfig_DATA = blaslift.pc blaslift_vm.pc
+EXTRA_DIST += blaslift.pc.in blaslift_vm.pc.in
+MOSTLYCLEANFILES = $(pkgconfig_DATA)
+
+# Made here because configure leaves the folders unexpanded.
+$(pkgconfig_DATA): %: %.in Makefile
+	$(AM_V_GEN)path=$$(realpath -ms --relative-to='$(libdir)' '$(includedir)') && \
+	sed -e 's|[@]VERSION@|$(VERSION)|' -e "s|[@]libdir_to_includedir@|$$path|" $< >$@
