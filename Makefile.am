@@ -22,3 +22,11 @@ MOSTLYCLEANFILES = $(pkgconfig_DATA)
 $(pkgconfig_DATA): %: %.in Makefile
 	$(AM_V_GEN)path=$$(realpath -ms --relative-to='$(libdir)' '$(includedir)') && \
 	sed -e 's|[@]VERSION@|$(VERSION)|' -e "s|[@]libdir_to_includedir@|$$path|" $< >$@
+
+# By name, since a package build leaves its own files in debian/.
+EXTRA_DIST += blaslift.spec \
+	debian/blaslift-drop-in.install debian/blaslift-drop-in.postinst debian/blaslift-drop-in.prerm \
+	debian/blaslift-drop-in.triggers debian/blaslift.docs debian/blaslift.install debian/changelog debian/control \
+	debian/copyright debian/libblaslift-dev.examples debian/libblaslift-dev.install debian/libblaslift-vm0.install \
+	debian/libblaslift-vm0.symbols debian/libblaslift0.install debian/libblaslift0.symbols debian/not-installed \
+	debian/rules debian/source/format

@@ -1,0 +1,83 @@
+# The drop-ins lie outside the loader's path, so they must not pass for the system's BLAS and LAPACK.
+%global __provides_exclude_from ^%{_libdir}/blaslift/
+
+Name:           blaslift
+Version:        0.2.0
+Release:        1%{?dist}
+Summary:        GPU offload for BLAS and LAPACK
+License:        BSD-3-Clause
+Source0:        %{name}-%{version}.tar.gz
+ExclusiveArch:  x86_64 aarch64
+
+BuildRequires:  gcc
+BuildRequires:  make
+BuildRequires:  libopenblas.so.0()(64bit)
+# The command preloads the library, which rpm cannot see.
+Requires:       %{name}-libs%{?_isa} = %{version}-%{release}
+
+%description
+blaslift puts a GPU under programs that already call BLAS and LAPACK. It sends
+the large calls to CUDA or ROCm, which it loads at run time, and leaves the
+rest to the libraries that the program would have used anyway.
+
+%package libs
+Summary:        Shared libraries of blaslift
+
+%description libs
+The library that programs preload or link, and the vector math library.
+
+%package drop-in
+Summary:        blaslift as libblas.so.3 and liblapack.so.3
+Requires:       %{name}-libs%{?_isa} = %{version}-%{release}
+
+%description drop-in
+Replacements for libblas.so.3 and liblapack.so.3, which a program uses when
+LD_LIBRARY_PATH names their folder.
+
+%package devel
+Summary:        Development files of blaslift
+Requires:       %{name}-libs%{?_isa} = %{version}-%{release}
+
+%description devel
+The headers, the pkg-config files and examples.
+
+%prep
+%setup -q
+
+%build
+%configure --disable-silent-rules
+%make_build
+
+%install
+%make_install
+# The drop-ins are for running programs, not for linking them.
+rm %{buildroot}%{_libdir}/*.la %{buildroot}%{_libdir}/blaslift/*.la %{buildroot}%{_libdir}/blaslift/*.so
+
+%files
+%doc README.md CHANGELOG.md docs
+%{_bindir}/blaslift
+%{_mandir}/man1/blaslift.1*
+%{_mandir}/man7/blaslift.7*
+
+%files libs
+%license LICENSE
+%{_libdir}/libblaslift.so.0*
+%{_libdir}/libblaslift_vm.so.0*
+
+%files drop-in
+%dir %{_libdir}/blaslift
+%{_libdir}/blaslift/libblas.so.3*
+%{_libdir}/blaslift/liblapack.so.3*
+
+%files devel
+%doc examples
+%{_includedir}/blaslift.h
+%{_includedir}/blaslift_vm.h
+%{_libdir}/libblaslift.so
+%{_libdir}/libblaslift_vm.so
+%{_libdir}/pkgconfig/blaslift.pc
+%{_libdir}/pkgconfig/blaslift_vm.pc
+
+%changelog
+* Mon Jan 04 2027 blaslift <maintainers@blaslift.invalid> - 0.2.0-1
+- Release 0.2.0. CHANGELOG.md lists the changes.
