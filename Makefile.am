@@ -16,7 +16,7 @@ include tests/Makefile.inc
 pkgconfigdir = $(libdir)/pkgconfig
 pkgconfig_DATA = blaslift.pc blaslift_vm.pc
 EXTRA_DIST += blaslift.pc.in blaslift_vm.pc.in
-MOSTLYCLEANFILES = $(pkgconfig_DATA)
+MOSTLYCLEANFILES += $(pkgconfig_DATA)
 
 # Made here because configure leaves the folders unexpanded.
 $(pkgconfig_DATA): %: %.in Makefile
