@@ -45,7 +45,8 @@ The headers, the pkg-config files and examples.
 %setup -q
 
 %build
-%configure --disable-silent-rules
+# libtool would give the drop-ins a run path of lib64, which rpm's check-rpaths refuses.
+%configure --disable-silent-rules LT_SYS_LIBRARY_PATH=:%{_libdir}
 %make_build
 
 %install
