@@ -31,7 +31,9 @@ class Bench:
         self.library = ctypes.CDLL(str(build / ".libs/libblaslift.so"))
         self.vector_math = ctypes.CDLL(str(build / ".libs/libblaslift_vm.so"))
         with tempfile.TemporaryDirectory() as folder:
-            subprocess.run(["cc", "-O2", "-shared", "-fPIC", HERE / "repeat.c", "-o", f"{folder}/repeat.so"], check=True)
+            subprocess.run(
+                ["cc", "-O2", "-shared", "-fPIC", HERE / "repeat.c", "-o", f"{folder}/repeat.so"], check=True
+            )
             self.repeat = ctypes.CDLL(f"{folder}/repeat.so").repeat
 
     def caller(self, case: Case) -> Callable[[int], None]:
@@ -146,7 +148,11 @@ def measure_bus() -> list[float]:
             with torch.cuda.stream(streams[way]):
                 (host if way else device)[way].copy_((device if way else host)[way], non_blocking=True)
 
-    return [size / best_on_gpu(lambda: copy(0)), size / best_on_gpu(lambda: copy(1)), 2 * size / best_on_gpu(lambda: copy(0, 1))]
+    return [
+        size / best_on_gpu(lambda: copy(0)),
+        size / best_on_gpu(lambda: copy(1)),
+        2 * size / best_on_gpu(lambda: copy(0, 1)),
+    ]
 
 
 def compare_lifted(bench: Bench, spec: str, bus: list[float]) -> None:
@@ -173,10 +179,16 @@ def compare_lifted(bench: Bench, spec: str, bus: list[float]) -> None:
 
 def compare_on_gpu(bench: Bench, specs: list[str]) -> None:
     bus = measure_bus()
-    print(f"{torch.cuda.get_device_name()}: " + ", ".join(f"{rate / 1e9:.0f}" for rate in bus) + " GB/s up, down and both ways")
+    print(
+        f"{torch.cuda.get_device_name()}: "
+        + ", ".join(f"{rate / 1e9:.0f}" for rate in bus)
+        + " GB/s up, down and both ways"
+    )
     print(f"{'case':26}{'ours, ms':>10}{'PyTorch':>10}{'floor':>10}{'x PyTorch':>11}{'over floor':>11}")
-    usual = ("bf16:8192 f32:256x1024 bf16:8192:pinned f32:256x1024:pinned f16:8192 i8_to_i32:8192 "
-"bf16:2048 bf16:5000 bf16:96x1000 f64:1000x200 f32:40000x32")
+    usual = (
+        "bf16:8192 f32:256x1024 bf16:8192:pinned f32:256x1024:pinned f16:8192 i8_to_i32:8192 "
+        "bf16:2048 bf16:5000 bf16:96x1000 f64:1000x200 f32:40000x32"
+    )
     for spec in specs or usual.split():
         compare_lifted(bench, spec, bus)
 
@@ -194,7 +206,9 @@ def compare_on_stream(bench: Bench) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("part", choices=["cpu", "narrow", "gpu", "stream"])
-    parser.add_argument("cases", nargs="*", help="for gpu, such as bf16:8192:pinned, or f32:256x1024 for a batch of 256")
+    parser.add_argument(
+        "cases", nargs="*", help="for gpu, such as bf16:8192:pinned, or f32:256x1024 for a batch of 256"
+    )
     parser.add_argument("--build", type=Path, default=HERE.parent / "build")
     parser.add_argument("--seconds", type=float, help="for each measurement (default: 0.06, or 0.6 for gpu)")
     parser.add_argument("--scale", type=float, default=1, help="multiplies the sizes on the CPU")

@@ -69,7 +69,7 @@ static void examine_cpu_libraries(void)
     examine_cpu_library(CPU_NETLIB, "Netlib's BLAS");
     const char *advice = "Install OpenBLAS (libopenblas0 on Debian and Ubuntu, openblas-threads on Fedora).";
     bool is_tuned = library_threads(trials_library()) > 0;
-    findings_add((struct finding){TOPIC_CPU, is_tuned ? FINE : NOTE, "For a program that brings no BLAS of its own",
+    findings_add((struct finding){TOPIC_CPU, is_tuned ? FINE : NOTE, "The one that the GPU is compared with",
                                   describe(trials_library()),
                                   .advice = is_tuned || library_configured() ? NULL : advice});
     const struct library *lapack = trials_lapack();

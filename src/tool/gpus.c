@@ -5,6 +5,7 @@
 #include "tool/findings.h"
 #include "tool/trials.h"
 
+#include <string.h>
 #include <unistd.h>
 
 static const struct maker {
@@ -32,8 +33,9 @@ static struct finding of_vendor;
 static void note_place(const char *place)
 {
     int count = 0;
-    while (of_vendor.looked_in[count])
-        count++;
+    for (; of_vendor.looked_in[count]; count++)
+        if (strcmp(of_vendor.looked_in[count], place) == 0)
+            return;
     if (count < MOST_PLACES)
         of_vendor.looked_in[count] = format("%s", place);
 }

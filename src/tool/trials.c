@@ -27,9 +27,6 @@ void trials_begin(void)
     library = library_configured();
     const char *problem = NULL;
     const struct library *of_system = library ? NULL : library_load("libblas.so.3", &problem);
-    /* The drop-in's dependencies can make it look like a library. */
-    if (of_system && !cpu_find(of_system, &routines[ROUTINE_dgemm], (struct convention){0}).function)
-        of_system = NULL;
     preload = environment_preload(EXIT_FAILURE);
     if (of_system) {
         char *alone = preload;

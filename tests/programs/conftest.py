@@ -16,6 +16,7 @@ import pytest
 TOP = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("BLASLIFT_BUILD", TOP / "build")).resolve()
 LIBRARY = BUILD / ".libs/libblaslift.so"
+COMMAND = BUILD / "blaslift"
 SYSTEM = Path(f"/usr/lib/{platform.machine()}-linux-gnu")
 NETLIB = SYSTEM / "blas/libblas.so.3"
 OPENBLAS = SYSTEM / "libopenblas.so.0"
@@ -92,6 +93,10 @@ def run(request, tmp_path, hardware, vendor):
         without=None,
         **settings,
     ):
+        if command[0] == DEBIAN_PYTHON:
+            need(DEBIAN_PYTHON, "Debian's NumPy")
+        if settings.get("BLASLIFT_CPU") == "blis":
+            need(SYSTEM / "libblis.so.4", "BLIS")
         report_file = tmp_path / "report.json"
         report_file.unlink(missing_ok=True)
         environment = {name: value for name, value in os.environ.items() if not name.startswith("BLASLIFT_")}
@@ -128,6 +133,8 @@ def build(tmp_path):
         command = ["gfortran" if fortran else "cc", "-O2", TOP / "tests/fixtures" / source]
         if not shutil.which(command[0]):
             pytest.skip(f"{command[0]} is not installed")
+        for library in {OPENBLAS, OPENBLAS_64} & set(flags):
+            need(library, library.name)
         shared = ["-shared", "-fPIC"] if name.endswith(".so") else []
         subprocess.run([*command, *shared, "-o", tmp_path / name, *flags], check=True)
         return tmp_path / name
@@ -135,7 +142,14 @@ def build(tmp_path):
     return build_file
 
 
+@pytest.fixture
+def program(build):
+    """Makes one small dgemm call."""
+    return build("program", "multiply.c", "-DPROGRAM", OPENBLAS)
+
+
 def need(path, what):
-    if not Path(path).exists():
+    lacks_numpy = path == DEBIAN_PYTHON and not Path("/usr/lib/python3/dist-packages/numpy").exists()
+    if lacks_numpy or not Path(path).exists():
         pytest.skip(f"{what} is not installed")
     return path

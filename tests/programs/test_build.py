@@ -24,7 +24,9 @@ def exports_of(library):
 def blas_names():
     """Every spelling of every routine in the table."""
     table = output_of("cpp", "-P", "-DROUTINE(name, ...)=name", TOP / "src/call/routines.def")
-    table += output_of("cpp", "-P", "-DALL_TYPES(name, ...)=s##name d##name c##name z##name", TOP / "src/call/batches.def")
+    table += output_of(
+        "cpp", "-P", "-DALL_TYPES(name, ...)=s##name d##name c##name z##name", TOP / "src/call/batches.def"
+    )
     for name in table.split():
         c_name = name + "_sub" if name[1:] in ("dotu", "dotc") else name
         yield from (name, f"{name}_", f"{name}_64_", f"scipy_{name}_", f"scipy_{name}_64_")

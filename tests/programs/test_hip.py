@@ -3,14 +3,9 @@
 import shutil
 
 import pytest
-from conftest import ALWAYS, BUILD, OPENBLAS
+from conftest import ALWAYS, BUILD
 
 pytestmark = [pytest.mark.simulated, pytest.mark.only("hip")]
-
-
-@pytest.fixture
-def program(build):
-    return build("program", "multiply.c", "-DPROGRAM", OPENBLAS)
 
 
 @pytest.fixture

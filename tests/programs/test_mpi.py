@@ -6,7 +6,7 @@ import re
 from pathlib import Path
 
 import pytest
-from conftest import ALWAYS, DEBIAN_PYTHON, LIBRARY, OPENBLAS, SYSTEM, TOP, need
+from conftest import ALWAYS, DEBIAN_PYTHON, LIBRARY, SYSTEM, TOP, need
 
 TESTERS = SYSTEM / "scalapack/openmpi-tests"
 
@@ -64,11 +64,6 @@ def test_hpl_passes_its_residual_check(job, tmp_path):
     assert re.search(r"\|\|Ax-b\|\|_oo.*PASSED", output)
     assert "Success=1" in output
     assert min(gpu_calls(reports, "dgemm") + gpu_calls(reports, "dtrsm")) > 0
-
-
-@pytest.fixture
-def program(build):
-    return build("program", "multiply.c", "-DPROGRAM", OPENBLAS)
 
 
 @pytest.mark.simulated

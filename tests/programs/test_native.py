@@ -30,7 +30,8 @@ def test_batches_reach_a_library_that_has_them(run):
     settings = {"BLASLIFT_CPU": need(MKL, "MKL"), "MKL_VERBOSE": 1, "CK_RUN_CASE": "exported extensions"}
     result = run(unit_tests, preload=False, gpu=True, **settings)
     assert passes(result)
-    assert "GEMM_BATCH(" in result.stdout and "GEMM_BATCH_STRIDED(" in result.stdout
+    assert "GEMM_BATCH(" in result.stdout
+    assert "GEMM_BATCH_STRIDED(" in result.stdout
 
 
 ROUTED_BATCHES = """
@@ -58,7 +59,8 @@ def test_a_batch_that_the_router_leaves_on_the_cpu_has_the_librarys_own_bits(run
     result = run(*command, report=True, **settings)
     assert result.stdout == run(*command, preload=False, **settings).stdout
     for name in "dgemm_batch", "dgemm_batch_strided":
-        assert result.calls(name) == (1, 0) and result.routine(name)["cpu_seconds"] > 0
+        assert result.calls(name) == (1, 0)
+        assert result.routine(name)["cpu_seconds"] > 0
         assert "mkl" in result.routine(name)["library"]
 
 

@@ -22,11 +22,6 @@ from conftest import (
 SIM = BUILD / "tests/sim"
 
 
-@pytest.fixture
-def program(build):
-    return build("program", "multiply.c", "-DPROGRAM", OPENBLAS)
-
-
 @pytest.mark.simulated
 @pytest.mark.parametrize("state", [{"SIM_DRIVER_ERROR": 34}, {"SIM_DRIVER_ERROR": 35}, {"SIM_BUSY": 1}], ids=str)
 def test_a_stub_or_old_driver_or_a_busy_device_means_the_cpu_in_silence(run, program, state):

@@ -6,12 +6,7 @@ import re
 import shutil
 
 import pytest
-from conftest import ALWAYS, DEBIAN_PYTHON, NETLIB, OPENBLAS
-
-
-@pytest.fixture
-def program(build):
-    return build("program", "multiply.c", "-DPROGRAM", OPENBLAS)
+from conftest import ALWAYS, DEBIAN_PYTHON, NETLIB
 
 
 def test_each_operand_crosses_once(run, program):
@@ -23,6 +18,29 @@ def test_each_operand_crosses_once(run, program):
 
 def test_the_table_says_why_a_call_stayed(run, program):
     assert re.search(r"dgemm +1 .*\n +1 x too small", run(program, BLASLIFT_REPORT=1).stderr)
+
+
+SAVING = """
+import numpy
+a = numpy.ones((300, 300))
+for _ in range(3):
+    a @ (a + 1)
+"""
+
+
+def test_the_report_says_whether_it_helped(run, program):
+    table = run(program, BLASLIFT_REPORT=1, **ALWAYS).stderr
+    assert re.search(r"^dgemm +0 +\S+ +1 +\S+ +0 +0 +-0\.\d+ ", table, re.M)
+    assert re.search(r"^1 of 1 calls ran on the GPU, which lost an estimated \d\.\d+ seconds", table, re.M)
+    result = run(DEBIAN_PYTHON, "-c", SAVING, report=True, **ALWAYS)
+    entry = result.routine("dgemm")
+    assert entry["seconds_saved"] == result.report["seconds_saved"]
+    assert 1e-4 < entry["seconds_saved"] + entry["gpu_seconds"] < 0.1  # The estimate for the CPU.
+
+
+def test_the_report_gives_the_main_reason_against(run):
+    table = run(DEBIAN_PYTHON, "-c", SAVING, BLASLIFT_REPORT=1, BLASLIFT_OFFLOAD="always").stderr
+    assert re.search(r"No call ran on the GPU.\nThe main reason .*: no usable GPU.\n`blaslift doctor`", table)
 
 
 def test_the_trace_gives_shape_route_reason_and_time(run, program):

@@ -11,7 +11,7 @@
 static int launch(const struct sim_handle *handle, struct sim_kernel kernel)
 {
     sim_require(!handle->has_device_scalars, "pass scalars where the handle expects them");
-    kernel.sloppy = blas_prepare(handle, kernel.type);
+    kernel.sloppy = blas_prepare(handle, kernel.type) || sim_setting("SIM_SLOPPY", 0);
     RETURN_STATUS_OF(sim_launch(handle->stream, &kernel));
 }
 

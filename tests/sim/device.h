@@ -118,6 +118,7 @@ bool sim_is_broken(void);
  *   SIM_MEMORY            bytes on each, default 4 GiB
  *   SIM_KILOHERTZ         the clock rate that they claim
  *   SIM_ARCHITECTURES     HIP's name for each, such as gfx1036,gfx90a; the last holds for the rest
+ *   SIM_SLOPPY            1: products lose half of their digits
  *   SIM_PINS              how many pins succeed
  *   SIM_BUSY              a bit for each device that another process holds exclusively
  *   SIM_DRIVER_ERROR      what the runtime says of the driver
