@@ -10,6 +10,11 @@ from html import escape
 ROW = re.compile(r"^(\w+:\S+) +([\d.]+) [GC]PU +([\d.]+) +([\d.]+) ", re.MULTILINE)
 WIDTH, LABELS, TOP, PITCH, NOTES = 760, 190, 56, 27, 100
 BARS = {"blaslift": "#1f6feb", "NVBLAS": "#8c959f", "OpenBLAS": "#d4a72c"}
+FONT = 'font-family="sans-serif" font-size="13"'
+
+
+def bar(x: float, y: float, length: float, thickness: int, colour: str) -> str:
+    return f'<rect x="{x}" y="{y}" width="{length:.1f}" height="{thickness}" fill="{colour}"/>'
 
 
 def text(x: float, y: float, words: str, attributes: str = "") -> str:
@@ -24,28 +29,22 @@ def draw(output: str) -> list[str]:
     unit = (WIDTH - LABELS - NOTES) / max(peer / min(times) for _, *times, peer in rows)
     height = TOP + PITCH * len(rows) + 4
     lines = [
-        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {WIDTH} {height}" font-family="sans-serif" font-size="13">',
+        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {WIDTH} {height}" {FONT}>',
         '<rect width="100%" height="100%" fill="#fff"/>',
-        text(
-            10, 20, f"Speed from host memory, over NVBLAS's: {mean:.1f} times (geometric mean)", ' font-weight="bold"'
-        ),
+        text(10, 20, f"From host memory, {mean:.1f} times as fast as NVBLAS (geometric mean)", ' font-weight="bold"'),
     ]
     for index, (name, colour) in enumerate(BARS.items()):
         left = LABELS + 110 * index
-        lines += [f'<rect x="{left}" y="33" width="12" height="12" fill="{colour}"/>', text(left + 17, 44, name)]
+        lines += [bar(left, 33, 12, 12, colour), text(left + 17, 44, name)]
     for index, (case, ours, cpu, peer) in enumerate(rows):
         top = TOP + PITCH * index
         lines.append(text(LABELS - 8, top + 15, case.replace(":", " "), ' text-anchor="end"'))
-        for offset, thickness, time, colour in zip(
-            (0, 12, 17), (12, 5, 5), (ours, peer, cpu), BARS.values(), strict=True
-        ):
-            length = unit * peer / time
-            lines.append(
-                f'<rect x="{LABELS}" y="{top + offset}" width="{length:.1f}" height="{thickness}" fill="{colour}"/>'
-            )
+        for offset, time, colour in zip((0, 12, 17), (ours, peer, cpu), BARS.values(), strict=True):
+            lines.append(bar(LABELS, top + offset, unit * peer / time, 5 if offset else 12, colour))
         lines.append(text(LABELS + unit * peer / ours + 6, top + 11, f"{peer / ours:.1f}x, {ours:.3g} ms"))
     return [*lines, "</svg>"]
 
 
 if __name__ == "__main__":
-    print(*draw("".join(fileinput.input())), sep="\n")
+    with fileinput.input() as output:
+        print(*draw("".join(output)), sep="\n")

@@ -66,7 +66,7 @@ NEVER_BLAS = {
     ),
     "R": (
         *RSCRIPT,
-        "a <- diag(40); z <- a + 1i; x <- list(cov(a), cor(a), dist(a), z %*% z); a[1] <- NA; x <- a %*% a",
+        "a <- diag(40); z <- a + 1i; list(cov(a), cor(a), dist(a), z %*% z); a[1] <- NA; a %*% a",
     ),
     "Octave": (*OCTAVE, "a = rand(40); x = {sparse(a) * sparse(a), a .* a, fft(a), conv2(a, a), (a + i) * (a - i)};"),
 }
