@@ -17,6 +17,9 @@ static const int64_t orders[] = {128, 512, 1024, 2048, 4096};
 /* A measurement makes at least this many calls, and spends about as long again on their operands. */
 enum { LEAST_CALLS = 4 };
 
+/* A smaller product's time says too little about a machine's rates. */
+enum { LEAST_TYPICAL_ORDER = 512 };
+
 struct race {
     struct contender sides[2];
     bool has_gpu, has_failed;
@@ -86,18 +89,20 @@ static void race_routine(struct race *race, const struct routine *routine, doubl
 {
     struct timing timings[2] = {0};
     int64_t order = 0;
+    bool teaches = race->has_gpu && routine->operation == OP_GEMM;
+    int64_t least_order = teaches ? LEAST_TYPICAL_ORDER : orders[0];
     for (int i = 0; i < COUNT_OF(orders); i++) {
         double growth = order ? pow((double)orders[i] / (double)order, 3) : 0;
         /* A GPU's time grows more slowly than the work. */
         double call_seconds = growth * timings[ON_CPU].seconds + fmin(growth, 8) * timings[ON_GPU].seconds;
-        if (order && seconds_now() + 1.5 * LEAST_CALLS * call_seconds > deadline)
+        if (order >= least_order && seconds_now() + 1.5 * LEAST_CALLS * call_seconds > deadline)
             break;
         order = orders[i];
         if (!measure(race, routine, order, timings))
             return;
         print_row(routine, order, timings);
     }
-    if (race->has_gpu && routine->operation == OP_GEMM)
+    if (teaches)
         teach_model(routine, order, timings);
 }
 

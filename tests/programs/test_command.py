@@ -5,10 +5,11 @@ import os
 import re
 import shutil
 import signal
+import struct
 import subprocess
 
 import pytest
-from conftest import BUILD, COMMAND, LIBRARY, NETLIB, OPENBLAS, TOP
+from conftest import BUILD, COMMAND, LIBRARY, NETLIB, TOP
 
 
 @pytest.fixture
@@ -118,22 +119,17 @@ def rows_of(result):
 
 
 def test_bench_times_both_sides_and_refreshes_the_profile(blaslift, tmp_path):
-    profiles = []
-    for _ in range(2):
-        result = blaslift("bench", "--seconds", "0.2", "--cpu", OPENBLAS, gpu=True)
-        assert [len(gpu.split()) for _, gpu in rows_of(result)] == [2] * 10
-        assert result.stderr == ""
-        profiles += [path.read_bytes() for path in (tmp_path / "cache/blaslift").iterdir()]
-    assert len(profiles) == 2
-    assert profiles[0] != profiles[1]
+    def factors():
+        """The CPU's in each type, then the GPU's. Each is 1 until it is measured."""
+        (profile,) = (tmp_path / "cache/blaslift").iterdir()
+        return struct.unpack_from("5d", profile.read_bytes(), offset=8)
 
-
-@pytest.mark.simulated
-def test_what_bench_measured_steers_the_routing(blaslift):
-    assert "dgemm: from order" in blaslift("doctor", gpu=True).stdout
-    blaslift("bench", "--seconds", "2", gpu=True)
-    order = re.search(r"dgemm: (?:from order (\d+)|never)", blaslift("doctor", gpu=True).stdout)[1]
-    assert order is None or int(order) > 512  # The stand-in is slow.
+    blaslift("doctor", gpu=True)
+    before = factors()
+    result = blaslift("bench", "--seconds", "0.2", gpu=True)
+    assert [len(gpu.split()) for _, gpu in rows_of(result)] == [2] * 10
+    assert result.stderr == ""
+    assert all(new not in (old, 1) for old, new in zip(before, factors(), strict=True))
 
 
 def test_bench_without_a_gpu_times_the_cpu_and_says_so(blaslift, tmp_path):

@@ -12,8 +12,7 @@
 /* Multiples of the built-in kernel's tile. */
 enum { ROW_GRAIN = 48, COLUMN_GRAIN = 8 };
 
-/* Up to this many multiplications, the CPU libraries stay on the calling thread, and so several threads may call them.
- */
+/* Up to this many multiplications, a CPU library stays on the calling thread, so several threads may call it. */
 enum { LIBRARY_KEEPS_TO_ITSELF = 64 * 64 * 64 };
 
 /* They are slower to get going than blaslift's. */
@@ -30,13 +29,19 @@ struct tiles {
     _Atomic int64_t *next;
 };
 
+/* Up to a second. In integers, which raise no floating-point flag. */
 static int64_t nanoseconds_on_a_core(const struct call *call)
 {
-    bool is_slow = call->routine->operation < OP_GEMM || call_type(call) == TYPE_I64;
-    double arithmetic = call_flops(call) * (type_is_double(call_type(call)) ? 2 : 1) * (is_slow ? 3 : 1) / 100;
-    double elements =
-        (double)call_extent(call, ROLE_C).rows * (double)(call->n + call->k) + (double)call->n * (double)call->k;
-    return (int64_t)fmin(arithmetic + (elements / 8 + 50) * (double)call_members(call), (double)SECOND);
+    enum { LONG_SIDE = 1 << 19 };
+    enum type type = call_type(call);
+    int64_t m = smaller(call_extent(call, ROLE_C).rows, LONG_SIDE);
+    int64_t n = smaller(call->n, LONG_SIDE);
+    int64_t k = smaller(call->k, LONG_SIDE);
+    bool is_slow = call->routine->operation < OP_GEMM || type == TYPE_I64;
+    int64_t arithmetic = m * n * k / (call_writes_triangle(call) ? 100 : 50) * (type_is_double(type) ? 2 : 1) *
+                         (type_is_complex(type) ? 4 : 1) * (is_slow ? 3 : 1);
+    int64_t member = smaller(arithmetic + (m * n + m * k + n * k) / 8 + 50, SECOND);
+    return smaller(member * smaller(call_members(call), SECOND), SECOND);
 }
 
 static struct grid grid_of(const struct call *whole, int64_t down, int64_t across)
@@ -123,7 +128,7 @@ void multiply_in_tiles(const struct cpu_routine *cpu, const struct call *call)
     struct cpu_routine gemm = cpu_gemm(cpu);
     int64_t nanoseconds = nanoseconds_on_a_core(call);
     int threads = threads_for(cpu, nanoseconds);
-    if (gemm.function && call->routine == gemm.routine &&
+    if (has_good_gemm(&gemm, call) && call->routine == gemm.routine &&
         (threads == 1 || nanoseconds >= LEAST_TIME_FOR_THE_LIBRARYS_THREADS)) {
         cpu_run(&gemm, call);
         return;
