@@ -121,6 +121,8 @@ struct sim_counts sim_counts(void)
     pthread_mutex_lock(&lock);
     struct sim_counts counts = sim_tally;
     counts.failure_pending = failing_call > counts.calls;
+    for (int device = 0; device < SIM_MOST_DEVICES; device++)
+        counts.devices_struck += broken[device] || next_work_fails[device];
     pthread_mutex_unlock(&lock);
     return counts;
 }

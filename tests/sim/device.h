@@ -141,6 +141,7 @@ struct sim_counts {
     int64_t pinned_bytes, most_pinned_bytes, pins;
     int64_t handles;    /* Streams, events, library handles and holds on a context. */
     int devices_opened; /* A bit for each. */
+    int devices_struck; /* How many have had a lasting failure, whether or not it shows yet. */
     bool failure_pending;
 };
 

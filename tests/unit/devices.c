@@ -112,9 +112,16 @@ START_TEST(devices_that_fail_drop_out_one_by_one)
     int devices = use_devices(_i / 2);
     ck_assert(product_run(40));
     for (int left = devices - 1; left >= 0; left--) {
-        simulator()->arm_failure(7 + left, _i % 2 ? SIM_FAIL_LATE : SIM_FAIL_STICKY);
-        /* The error may have struck a device that had finished. */
-        for (int calls = 0; product_run(40); calls++)
+        /* Each thread begins on device 0, so a failure may strike one that has dropped out already. */
+        bool lifted = true;
+        for (int call = 7 + left; simulator()->counts().devices_struck < devices - left; call++) {
+            ck_assert(lifted);
+            if (call > 7 + left)
+                simulator()->arm_failure(call, _i % 2 ? SIM_FAIL_LATE : SIM_FAIL_STICKY);
+            lifted = product_run(40);
+        }
+        /* Or one that had finished. */
+        for (int calls = 0; lifted; calls++, lifted = product_run(40))
             ck_assert_int_lt(calls, 2);
         struct sim_counts before = simulator()->counts();
         ck_assert_int_eq(product_run(40), left > 0);
