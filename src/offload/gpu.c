@@ -25,6 +25,12 @@ bool gpu_check_launch(struct gpu *gpu, int status, const char *name)
     return status == 0;
 }
 
+char *gpu_allocate(struct gpu *gpu, int64_t bytes)
+{
+    void *memory = NULL;
+    return gpu_check(gpu, gpu->table->call.allocate(&memory, bytes), "allocating memory") ? memory : NULL;
+}
+
 bool gpu_try_to_pin(struct gpu *gpu, void *memory, size_t bytes, unsigned flags)
 {
     if (gpu->table->call.pin(memory, bytes, flags) == 0)
@@ -109,11 +115,8 @@ static int read_witness(const struct gpu *gpu, uint64_t *number)
 
 static bool open_witness(struct gpu *gpu)
 {
-    void *memory = NULL;
-    if (!gpu_check(gpu, gpu->table->call.allocate(&memory, WITNESS_BYTES), "allocating memory"))
-        return false;
-    gpu->witness = memory;
-    return gpu_check(gpu, read_witness(gpu, &gpu->witness_number), "numbering an allocation");
+    gpu->witness = gpu_allocate(gpu, WITNESS_BYTES);
+    return gpu->witness && gpu_check(gpu, read_witness(gpu, &gpu->witness_number), "numbering an allocation");
 }
 
 /* The library's first product sets it up, which is better done here than in a call that the program waits for. */

@@ -71,6 +71,9 @@ bool gpu_check(struct gpu *gpu, int status, const char *action);
 /* The same for a function of the BLAS or solver library. */
 bool gpu_check_launch(struct gpu *gpu, int status, const char *name);
 
+/* Device memory, or NULL with the problem set. */
+char *gpu_allocate(struct gpu *gpu, int64_t bytes);
+
 /* Pins host memory that can do without. A refusal is no error, and the program will not find one. */
 bool gpu_try_to_pin(struct gpu *gpu, void *memory, size_t bytes, unsigned flags);
 

@@ -3,6 +3,7 @@
 
 #include "call/lapack.h"
 #include "call/level2.h"
+#include "offload/plan.h"
 
 struct input {
     struct operand host;
@@ -16,6 +17,11 @@ struct input input_of_call(const struct call *call, enum role role);
 struct input input_of_lapack(const struct lapack_call *call);
 
 bool inputs_are_equal(const struct input *first, const struct input *second);
+
+static inline struct area input_area(const struct input *input, struct operand device)
+{
+    return (struct area){input->host, {0, 0, input->rows, input->columns}, input->mask, .device = device};
+}
 
 /* Those that cross the bus. */
 static inline double input_bytes(const struct input *input)

@@ -25,12 +25,6 @@ static int64_t spare_bytes(struct gpu *gpu)
         smaller((int64_t)free_bytes - HEADROOM, fleet_memory_limit() - gpu->arena_bytes - bytes_in_copies(gpu)), 0);
 }
 
-static char *allocate(struct gpu *gpu, int64_t bytes)
-{
-    void *memory = NULL;
-    return gpu_check(gpu, gpu->table->call.allocate(&memory, bytes), "allocating memory") ? memory : NULL;
-}
-
 static void free_arena(struct gpu *gpu)
 {
     if (gpu->arena)
@@ -79,7 +73,7 @@ int64_t memory_reserve(struct gpu *gpu, int64_t bytes)
         return spare < 0 ? 0 : gpu->arena_bytes + spare;
 
     free_arena(gpu);
-    if (!(gpu->arena = allocate(gpu, bytes)))
+    if (!(gpu->arena = gpu_allocate(gpu, bytes)))
         return bytes / 2;
     gpu->arena_bytes = bytes;
     return bytes;
@@ -113,7 +107,7 @@ char *memory_add_copy(struct gpu *gpu, uint64_t version, int64_t bytes)
     while (!copy_with(gpu, 0) || bytes_in_copies(gpu) + bytes > most || spare_bytes(gpu) < bytes)
         if (!free_oldest_copy(gpu))
             return NULL;
-    char *memory = allocate(gpu, bytes);
+    char *memory = gpu_allocate(gpu, bytes);
     if (memory)
         *copy_with(gpu, 0) = (struct kept_copy){memory, version, bytes, gpu->lent_at};
     return memory;

@@ -31,7 +31,7 @@ static void fill(struct gpu *gpu, const struct input *input, struct operand devi
         outcome_give_up(outcome, REASON_GPU_FAULT);
         return;
     }
-    struct area area = {input->host, {0, 0, input->rows, input->columns}, input->mask, .device = device};
+    struct area area = input_area(input, device);
     area.mask.zero_filled = true;
     pipeline_copy(gpu, input->type, area, COPY_UP_STAGED, outcome);
 }

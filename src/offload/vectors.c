@@ -2,6 +2,7 @@
 
 #include "offload/vectors.h"
 
+#include "call/extent.h"
 #include "loader/compute.h"
 #include "offload/memory.h"
 #include "offload/pipeline.h"
@@ -31,7 +32,7 @@ static void move_vector(const struct call *call, enum role role, char *packed, b
     int64_t size = type_size(type);
     int64_t length = vector_length(call, role);
     int64_t step = call->operands[role].stride * size;
-    char *element = call->operands[role].data - smaller(step, 0) * (length - 1);
+    char *element = call_vector_from(call, role, 0).data;
     if (step == size && !is_conjugated(call)) {
         memcpy(gathers ? packed : element, gathers ? element : packed, length * size);
         return;
@@ -87,8 +88,7 @@ static bool attempt(struct gpu *gpu, const struct trip *trip, struct reused copy
         outcome_give_up(outcome, REASON_GPU_MEMORY);
     } else if (!matrix.data) {
         matrix = (struct operand){gpu->arena + vector_bytes, stride};
-        struct area area = {input->host, {0, 0, input->rows, input->columns}, input->mask, .device = matrix};
-        pipeline_copy(gpu, input->type, area, COPY_UP, outcome);
+        pipeline_copy(gpu, input->type, input_area(input, matrix), COPY_UP, outcome);
     }
     if (!outcome->lifted)
         return true;

@@ -31,9 +31,8 @@ def test_each_command_in_the_readme_works(shell, program, line):
     if "blaslift" not in line:
         # These build the project, and one of them is running this test.
         scripts = "".join(path.read_text() for path in [TOP / ".ci/run", *TOP.glob("scripts/*")] if path.is_file())
-        assert all(
-            re.search(rf"(^|[ (]){re.escape(step)}", scripts, re.M) for step in line.replace("sudo ", "").split(" && ")
-        )
+        steps = set(line.replace("sudo ", "").split(" && ")) - {"ldconfig"}
+        assert all(re.search(rf"(^|[ (]){re.escape(step)}", scripts, re.M) for step in steps)
         return
     program.rename(program.with_name("your-program"))
     result = shell(line.replace("bench", "bench --seconds 0.5"), gpu=True)

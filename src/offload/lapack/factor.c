@@ -64,6 +64,12 @@ static void run(struct workbench *bench, struct resident a, struct solver_job jo
     workbench_expect(bench, try_to_run(bench, a, job) == 0);
 }
 
+/* The solvers refuse to conjugate a real matrix. */
+static char transposition(char trans, enum type type)
+{
+    return (char)(trans == 'C' && !type_is_complex(type) ? 'T' : trans);
+}
+
 struct resident pivots_for(struct workbench *bench, int64_t count)
 {
     return resident_zeros(bench, bench->gpu->table->vendor->has_wide_pivots ? TYPE_F64 : TYPE_F32, count, 1);
@@ -79,8 +85,8 @@ struct resident factor_lu(struct workbench *bench, struct resident a)
 void solve_lu(struct workbench *bench, char trans, struct resident lu, struct resident pivots, struct resident b)
 {
     run(bench, lu,
-        (struct solver_job){SOLVER_GETRS, .trans = trans, .k = b.columns, .b = resident_operand(b),
-                            .vector = pivots.data});
+        (struct solver_job){SOLVER_GETRS, .trans = transposition(trans, lu.type), .k = b.columns,
+                            .b = resident_operand(b), .vector = pivots.data});
 }
 
 void factor_cholesky(struct workbench *bench, struct resident a)
@@ -104,12 +110,8 @@ void form_q(struct workbench *bench, struct resident a, struct resident factors)
 void apply_q(struct workbench *bench, char side, char trans, struct reflectors q, struct resident c)
 {
     run(bench, q.vectors,
-        (struct solver_job){SOLVER_UNMQR, .side = side,
-                            .trans = (char)(trans == 'N'              ? 'N'
-                                            : type_is_complex(c.type) ? 'C'
-                                                                      : 'T'),
-                            .m = c.rows, .n = c.columns, .k = q.factors.rows, .b = resident_operand(c),
-                            .vector = q.factors.data});
+        (struct solver_job){SOLVER_UNMQR, .side = side, .trans = transposition(trans, c.type), .m = c.rows,
+                            .n = c.columns, .k = q.factors.rows, .b = resident_operand(c), .vector = q.factors.data});
 }
 
 /* cuSOLVER leaves values that differ only by rounding out of order. Their vectors serve for either. The direction is 1

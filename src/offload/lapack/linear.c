@@ -80,15 +80,11 @@ void drive_lu(struct workbench *bench, void *context)
     if (operation == OP_GETRI) {
         /* Row by row, which like getri itself leaves the smaller residual in inv(A) A. */
         struct resident adjoint = identity(bench, a.type, a.rows, a.rows);
-        solve_lu(bench, type_is_complex(a.type) ? 'C' : 'T', a, pivots, adjoint);
+        solve_lu(bench, 'C', a, pivots, adjoint);
         adjoint_into(bench, a, adjoint);
     }
     if (call->at[P_B]) {
-        solve_lu(bench,
-                 (char)(!call->trans                                     ? 'N'
-                        : call->trans == 'C' && !type_is_complex(a.type) ? 'T'
-                                                                         : call->trans),
-                 a, pivots, b);
+        solve_lu(bench, (char)(call->trans ? call->trans : 'N'), a, pivots, b);
         workbench_deliver(bench, P_B, b, WHOLE);
     }
     if (operation != OP_GETRS)
