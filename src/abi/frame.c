@@ -107,6 +107,20 @@ UNFOLDED void *decode(const struct frame *frame, const struct routine *row, stru
     return result;
 }
 
+/* A function for each, since one that held them all would take the compiler several times as long. */
+#define ROUTINE(name, type, operation, storage, result, ...)                                                           \
+    static void *decode_##name(const struct frame *frame, struct convention convention, struct call *restrict call)    \
+    {                                                                                                                  \
+        static const struct routine row = {"", type, operation, storage, result, {__VA_ARGS__}};                       \
+        return decode(frame, &row, convention, call);                                                                  \
+    }
+#include "call/routines.def"
+
+static void *(*const decoders[])(const struct frame *, struct convention, struct call *restrict) = {
+#define ROUTINE(name, ...) [ROUTINE_##name] = decode_##name,
+#include "call/routines.def"
+};
+
 void *frame_decode(const struct frame *frame, const struct routine *routine, struct convention convention,
                    struct call *restrict call)
 {
@@ -115,18 +129,7 @@ void *frame_decode(const struct frame *frame, const struct routine *routine, str
     UNROLLED
     for (size_t offset = 0; offset < sizeof defaults; offset += 16)
         memcpy((char *)call + offset, (const char *)&defaults + offset, 16);
-    void *result_address = NULL;
-    switch (routine - routines) {
-#define ROUTINE(name, type, operation, storage, result, ...)                                                           \
-    case ROUTINE_##name: {                                                                                             \
-        static const struct routine row = {"", type, operation, storage, result, {__VA_ARGS__}};                       \
-        result_address = decode(frame, &row, convention, call);                                                        \
-        break;                                                                                                         \
-    }
-#include "call/routines.def"
-    default:
-        __builtin_unreachable();
-    }
+    void *result_address = decoders[routine - routines](frame, convention, call);
     call->routine = routine;
     return result_address;
 }
