@@ -231,6 +231,8 @@ static void use_the_builtin_blas(void)
 {
     lift_everything();
     setenv("BLASLIFT_CPU", "builtin", 1);
+    /* Or each child would write a profile. */
+    setenv("XDG_CACHE_HOME", "/proc/nowhere", 1);
 }
 
 static bool is_in_the_workload(const struct routine *routine)
@@ -242,7 +244,7 @@ void add_fault_tests(Suite *suite)
 {
     TCase *tests = add_case(suite, "faults");
     tcase_add_checked_fixture(tests, use_the_builtin_blas, NULL);
-    for (int i = 0; i < ROUTINE_COUNT; i++)
+    for (int i = 0; i < ROUTINE_COUNT; i += (int)test_setting("UNIT_ROUTINE_STRIDE", 1))
         if (routine_can_be_lifted(&routines[i]) && vendor_serves(&routines[i]) && is_in_the_workload(&routines[i]))
             tcase_add_loop_test(tests, a_call_is_right_whichever_vendor_call_fails, i, i + 1);
     if (can_watch("faults around reuse"))

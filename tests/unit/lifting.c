@@ -197,11 +197,15 @@ void add_lifting_tests(Suite *suite)
     tcase_add_checked_fixture(tests, lift_everything, NULL);
     tcase_add_test(tests, every_routine_is_lifted_through_every_name);
     tcase_add_loop_test(tests, calls_larger_than_the_memory_limit_run_in_tiles, 0, COUNT_OF(limits));
-    tcase_add_loop_test(tests, thin_and_deep_calls_span_many_pieces, 0, COUNT_OF(long_shapes));
     tcase_add_loop_test(tests, one_thread_pins_in_place_and_copies_when_refused, 0, 3);
-    tcase_add_test(tests, pinned_memory_is_bounded_whatever_the_size);
     tcase_add_test(tests, the_copy_threads_sleep_when_idle);
     tcase_add_test(tests, a_zero_alpha_stays_on_the_cpu);
-    tcase_add_test(tests, inherited_variables_do_not_lower_the_precision);
     tcase_add_test(tests, the_callers_flags_rounding_and_errno_are_kept);
+
+    tests = add_case(suite, "lifting and large");
+    tcase_set_tags(tests, "races heavy");
+    tcase_add_checked_fixture(tests, lift_everything, NULL);
+    tcase_add_loop_test(tests, thin_and_deep_calls_span_many_pieces, 0, COUNT_OF(long_shapes));
+    tcase_add_test(tests, pinned_memory_is_bounded_whatever_the_size);
+    tcase_add_test(tests, inherited_variables_do_not_lower_the_precision);
 }

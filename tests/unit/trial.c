@@ -70,7 +70,8 @@ static void check_output(const struct trial *trial, int operand)
     int64_t page = sysconf(_SC_PAGESIZE);
     char *start = trial->mappings[operand] + page;
     char *before = trial->before[operand];
-    int64_t spacing = trial_most_terms ? (output->rows * output->columns * problem->depth / trial_most_terms) | 1 : 1;
+    int64_t most_terms = test_setting("UNIT_MOST_TERMS", trial_most_terms);
+    int64_t spacing = most_terms ? (output->rows * output->columns * problem->depth / most_terms) | 1 : 1;
     int64_t seen = 0;
     for (int64_t column = 0; column < output->columns; column++) {
         for (int64_t row = 0; row < output->rows; row++) {

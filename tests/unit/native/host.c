@@ -335,6 +335,6 @@ void add_native_host_tests(Suite *suite)
     tcase_add_test(tests, threads_may_call_at_once);
 
     tests = add_case(suite, "native forks");
-    tcase_set_tags(tests, "forks");
+    tcase_set_tags(tests, "forks rethreads");
     tcase_add_test(tests, a_forked_child_goes_on_computing);
 }
