@@ -2,7 +2,6 @@
 
 #include "offload/vectors.h"
 
-#include "call/extent.h"
 #include "loader/compute.h"
 #include "offload/memory.h"
 #include "offload/pipeline.h"
@@ -32,7 +31,7 @@ static void move_vector(const struct call *call, enum role role, char *packed, b
     int64_t size = type_size(type);
     int64_t length = vector_length(call, role);
     int64_t step = call->operands[role].stride * size;
-    char *element = call_vector_from(call, role, 0).data;
+    char *element = call->operands[role].data - smaller(step, 0) * (length - 1);
     if (step == size && !is_conjugated(call)) {
         memcpy(gathers ? packed : element, gathers ? element : packed, length * size);
         return;
