@@ -30,6 +30,7 @@ struct subject {
     const struct known_answer *answer;
     bool makes_few_vendor_calls;
     const struct attempt *native;
+    int shift; /* A thinned sweep strikes other calls in each type. */
 };
 
 static bool run_subject(const struct subject *subject, uint64_t seed)
@@ -113,7 +114,8 @@ static int sweep_one_way(int (*scenario)(const struct subject *, struct fault), 
 {
     int stride = (int)test_setting("UNIT_FAULT_STRIDE", 1);
     int finished_on_cpu = 0;
-    for (int64_t call = 1 + failure * stride / 3, result = 0; result != PAST_THE_END; call += stride) {
+    for (int64_t call = 1 + (failure * stride / 3 + subject->shift) % stride, result = 0; result != PAST_THE_END;
+         call += stride) {
         result = run_child(scenario, subject, (struct fault){call, failure});
         finished_on_cpu += result == FINISHED_ON_CPU;
     }
@@ -156,14 +158,15 @@ START_TEST(a_call_is_right_whichever_vendor_call_fails)
 {
     const struct routine *routine = &routines[_i];
     if (!routine_is_lapack(routine)) {
-        sweep(fail_in_a_call, &(struct subject){routine->name, request_in_tiles(routine),
-                                                .makes_few_vendor_calls = routine_is_matrix_vector(routine)});
+        sweep(fail_in_a_call,
+              &(struct subject){routine->name, request_in_tiles(routine),
+                                .makes_few_vendor_calls = routine_is_matrix_vector(routine), .shift = routine->type});
         return;
     }
     setenv("BLASLIFT_THREADS", "1", 1);
     struct known_answer answer;
     known_answer_find(&answer, known_answer_request(routine, 4, routine->type));
-    sweep(fail_in_a_call, &(struct subject){routine->name, .answer = &answer});
+    sweep(fail_in_a_call, &(struct subject){routine->name, .answer = &answer, .shift = routine->type});
 }
 END_TEST
 
