@@ -102,6 +102,7 @@ libcore_la_SOURCES = \
 	src/support/mappings.c src/support/mappings.h \
 	src/support/numbers.h \
 	src/support/pages.c src/support/pages.h \
+	src/support/scratch.c src/support/scratch.h \
 	src/support/trust.c src/support/trust.h
 libcore_la_LIBADD = libkernels-portable.la libworkers.la -lm
 

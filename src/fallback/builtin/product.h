@@ -3,8 +3,7 @@
 
 #include "fallback/builtin/semiring.h"
 #include "fallback/builtin/strip.h"
-
-#include <stdlib.h>
+#include "support/scratch.h"
 
 /* C = alpha A B + beta C, in all of C or one triangle of it. */
 struct product {
@@ -164,12 +163,12 @@ static void multiply_packed(const struct product *product)
     if (product->m <= BLOCK_ROWS && product->n > BLOCK_COLUMNS / 8 && product->k <= BLOCK_DEPTH / 4)
         size.columns = even_share(product->n, BLOCK_COLUMNS / 8, TILE_COLUMNS);
     int64_t elements = (size.rows + size.columns) * size.depth;
-    char *heap = elements > STACK_ELEMENTS ? malloc(elements * sizeof(element) + 64) : NULL;
+    element *heap = elements > STACK_ELEMENTS ? scratch_take(SCRATCH_PACKING, elements * sizeof(element)) : NULL;
     if (!heap && elements > STACK_ELEMENTS)
         size = (struct blocking){TILE_ROWS, TILE_COLUMNS, STACK_ELEMENTS / (TILE_ROWS + TILE_COLUMNS)};
-    _Alignas(64) element stack[STACK_ELEMENTS];
-    multiply_in_blocks(product, size, heap ? (element *)(heap + -(uintptr_t)heap % 64) : stack);
-    free(heap);
+    _Alignas(SCRATCH_ALIGNMENT) element stack[STACK_ELEMENTS];
+    multiply_in_blocks(product, size, heap ? heap : stack);
+    scratch_give_back(SCRATCH_PACKING, heap);
 }
 
 /* For products so thin that packing would be most of the work, and those with nothing to multiply. */

@@ -2,13 +2,14 @@
 
 #include "call/parts.h"
 #include "fallback/builtin/builtin.h"
+#include "support/scratch.h"
 
 /* A sum of 1024 products of 8-bit integers is still exact in a float. */
 enum { DEEPEST_SLICE = 384, DEEPEST_INTEGER_SLICE = 768 };
 
 /* The stack holds the widened operands of a small call, or without memory those of the smallest tile. */
 enum { SMALLEST_TILE = 8, STACK_BYTES = 4096 };
-#define ALIGNMENT INT64_C(64)
+#define ALIGNMENT ((int64_t)SCRATCH_ALIGNMENT)
 
 static bool is_on_diagonal(const struct tiled_product *product, struct block tile)
 {
@@ -125,10 +126,10 @@ void multiply_tile(const struct tiled_product *product, struct block tile)
     int64_t elements = tile.rows * tile.columns + (tile.rows + tile.columns) * depth;
     int64_t bytes = elements * type_size(type_on_cpu(type)) + 2 * ALIGNMENT;
     _Alignas(ALIGNMENT) char stack[STACK_BYTES];
-    char *heap = bytes > STACK_BYTES ? malloc(bytes + ALIGNMENT) : NULL;
+    char *heap = bytes > STACK_BYTES ? scratch_take(SCRATCH_WIDENING, bytes) : NULL;
     if (heap || bytes <= STACK_BYTES)
-        multiply_widened(product, tile, depth, heap ? heap + -(uintptr_t)heap % ALIGNMENT : stack);
+        multiply_widened(product, tile, depth, heap ? heap : stack);
     else
         multiply_in_little_memory(product, tile, stack);
-    free(heap);
+    scratch_give_back(SCRATCH_WIDENING, heap);
 }
