@@ -116,7 +116,8 @@ def check_product(case: Case) -> None:
 def compare_narrow_types(bench: Bench, scale: float) -> None:
     types = ["bf16", "f16", "bf16_to_f32", "i8_to_i32"]
     print(f"{'m x n x k':20}{'sgemm, us':>12}" + "".join(f"{name:>13}" for name in types) + "   (x sgemm's speed)")
-    for shape in [(16,) * 3, (64,) * 3, (256,) * 3, (1024,) * 3, (4096,) * 3, (3000, 700, 1500), (32, 4096, 4096)]:
+    cubes = [(order, order, order) for order in (16, 64, 110, 256, 1024, 4096)]
+    for shape in [*cubes, (3000, 700, 1500), (32, 4096, 4096), (1, 4096, 4096), (8, 8, 2000), (1000, 1000, 1)]:
         m, n, k = (max(round(size * scale), 1) for size in shape)
         seconds = []
         for name in ["f32", *types]:

@@ -21,6 +21,7 @@ libcore_la_SOURCES = \
 	src/fallback/builtin/convert.c src/fallback/builtin/convert.h \
 	src/fallback/builtin/element.h \
 	src/fallback/builtin/elementwise.h \
+	src/fallback/builtin/formats.h \
 	src/fallback/builtin/givens.h \
 	src/fallback/builtin/instructions.h \
 	src/fallback/builtin/level1.h \
@@ -122,7 +123,7 @@ libworkers_la_SOURCES = \
 KERNEL_SOURCES = \
 	src/fallback/builtin/kernels_f32.c src/fallback/builtin/kernels_f64.c \
 	src/fallback/builtin/kernels_c32.c src/fallback/builtin/kernels_c64.c \
-	src/fallback/builtin/kernels_convert.c
+	src/fallback/builtin/kernels_convert.c src/fallback/builtin/kernels_widening.c
 KERNEL_CFLAGS = $(AM_CFLAGS) -O3 -ffp-contract=off -fno-tree-vectorize -fno-tree-slp-vectorize -fno-math-errno
 noinst_LTLIBRARIES += libkernels-portable.la
 libkernels_portable_la_SOURCES = $(KERNEL_SOURCES)

@@ -88,7 +88,8 @@ bool request_uses(const struct request *request, enum role role)
 static bool is_beyond_memory(int64_t count, int64_t stride, int64_t size)
 {
     int64_t span = 0;
-    return __builtin_mul_overflow(count, stride, &span) || span > LARGEST_SPAN / size || span < -LARGEST_SPAN / size;
+    return __builtin_mul_overflow(count, stride, &span) || __builtin_mul_overflow(span, size, &span) ||
+           span > LARGEST_SPAN || span < -LARGEST_SPAN;
 }
 
 /* An operand that starts where the output does is right only if each element stays in its place. */

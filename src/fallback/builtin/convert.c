@@ -1,11 +1,10 @@
 #include "fallback/builtin/convert.h"
 
 #include "fallback/builtin/instructions.h"
-#include "support/numbers.h"
 
 #include <string.h>
 
-enum { SHORT_COLUMN = 16, GATHERED_BYTES = 1024 };
+enum { GATHERED_BYTES = 1024 };
 
 UNFOLDED void copy_row(struct array to, struct array from, int64_t count, int64_t size)
 {
@@ -50,18 +49,18 @@ static struct array as_reals(struct array array)
     return (struct array){array.data, 2 * array.stride, type_real_part(array.type)};
 }
 
-void convert(struct array to, struct array from, int64_t rows, int64_t columns)
+void convert_arrays(const struct array *to, const struct array *from, int64_t rows, int64_t columns)
 {
-    if (to.stride == rows && from.stride == rows) {
+    if (to->stride == rows && from->stride == rows) {
         rows *= columns;
         columns = 1;
     }
-    if (to.type == from.type)
-        copy_elements(to, from, rows, columns);
-    else if (type_is_complex(to.type))
-        convert(as_reals(to), as_reals(from), 2 * rows, columns);
+    if (to->type == from->type)
+        copy_elements(*to, *from, rows, columns);
+    else if (type_is_complex(to->type))
+        convert(as_reals(*to), as_reals(*from), 2 * rows, columns);
     else if (rows < SHORT_COLUMN && columns > 1)
-        convert_short_columns(to, from, rows, columns);
+        convert_short_columns(*to, *from, rows, columns);
     else
         BEST_BUILD(convert, true)(to, from, rows, columns);
 }
@@ -109,4 +108,9 @@ void transpose_bytes(struct array to, struct array from, int64_t rows, int64_t c
 void add_integers(uint32_t *to, uint32_t beta, const float *sums, uint32_t alpha, int64_t count)
 {
     BEST_BUILD(add_integers, true)(to, beta, sums, alpha, count);
+}
+
+void add_narrow_product(const struct narrow_product *product)
+{
+    BEST_BUILD(add_narrow_product, true)(product);
 }

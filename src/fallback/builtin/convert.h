@@ -2,6 +2,7 @@
 #pragma once
 
 #include "call/call.h"
+#include "support/numbers.h"
 
 /* An operand with its element type. A vector is a matrix of one row, and its stride may be negative. */
 struct array {
@@ -16,9 +17,17 @@ static inline struct array array_at(struct array array, int64_t row, int64_t col
     return array;
 }
 
+/* A shorter column may not fill a vector register. */
+enum { SHORT_COLUMN = 16 };
+
+void convert_arrays(const struct array *to, const struct array *from, int64_t rows, int64_t columns);
+
 /* Between single precision and double, bf16 or f16, or from 8-bit integers to floats; within a type, the bits are kept.
- * The two must not overlap. */
-void convert(struct array to, struct array from, int64_t rows, int64_t columns);
+ * The two must not overlap. Inline, since copying an array that was just put together stalls the processor. */
+UNFOLDED void convert(struct array to, struct array from, int64_t rows, int64_t columns)
+{
+    convert_arrays(&to, &from, rows, columns);
+}
 
 /* The rows and columns are those of the result. */
 void transpose_bytes(struct array to, struct array from, int64_t rows, int64_t columns);
@@ -26,6 +35,18 @@ void transpose_bytes(struct array to, struct array from, int64_t rows, int64_t c
 /* to = alpha sums + beta to, wrapping, for sums that are whole numbers. */
 void add_integers(uint32_t *to, uint32_t beta, const float *sums, uint32_t alpha, int64_t count);
 
+/* sums += A x, or A' x, for a matrix in bf16, f16 or 8-bit integers whose columns are not short. */
+struct narrow_product {
+    float *sums;
+    struct array a;
+    int64_t rows, columns;
+    bool transposed;
+    const float *x;
+};
+
+void add_narrow_product(const struct narrow_product *product);
+
 /* For each instruction set. These convert only real types that differ, and are slow on short columns. */
-__typeof__(convert) portable_convert, avx2_convert, avx512_convert;
+__typeof__(convert_arrays) portable_convert, avx2_convert, avx512_convert;
 __typeof__(add_integers) portable_add_integers, avx2_add_integers, avx512_add_integers;
+__typeof__(add_narrow_product) portable_add_narrow_product, avx2_add_narrow_product, avx512_add_narrow_product;

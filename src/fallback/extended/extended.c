@@ -74,7 +74,7 @@ union scalar extended_run(const struct cpu_routine *cpu, const struct call *call
     if (operation == OP_GER && !type_is_blas(call_type(call)))
         by_columns = call_as_gemm(&by_columns);
     if (operation == OP_GEMV)
-        multiply_by_vector(cpu, &by_columns);
+        multiply_by_vector(&by_columns, threads_for_vector(cpu, call->m * call->n, call_type(call)));
     else if (!routine_is_level_3(by_columns.routine))
         run_in_shares(run_elementwise_share, &by_columns,
                       threads_for(cpu, call->m * call->n * type_size(call_type(call)) / 12));

@@ -21,7 +21,14 @@ void run_in_shares(void (*run)(const void *context, int share, int shares), cons
 int64_t share_start(int64_t length, int share, int shares);
 
 union scalar run_on_vectors(const struct cpu_routine *cpu, const struct call *call);
-void multiply_by_vector(const struct cpu_routine *cpu, const struct call *call);
+
+/* For a matrix of so many elements times a vector. */
+int threads_for_vector(const struct cpu_routine *cpu, int64_t elements, enum type type);
+void multiply_by_vector(const struct call *call, int threads);
+
+/* For a gemm in bf16, f16 or 8-bit integers with one row or one column, and no empty side. */
+void multiply_as_vector(const struct call *product, int threads);
+
 void multiply_in_tiles(const struct cpu_routine *cpu, const struct call *call);
 void multiply_batch(const struct cpu_routine *cpu, const struct call *call);
 

@@ -1,4 +1,4 @@
-/* gemv: the built-in kernel sums slices, widened if need be, which are added in double. */
+/* gemv, and a narrow gemm with one row or column: a built-in kernel sums slices, which are added in double. */
 
 #include "call/extent.h"
 #include "fallback/builtin/builtin.h"
@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-/* A piece of a vector, and a widened tile of A, which stays in the first-level cache. */
+/* A piece of a vector stays in the first-level cache, and a sum of that many products of bytes is exact in a float. */
 #define PIECE_BYTES (4 * KIB)
 enum { WIDENED_FLOATS = 4096, MOST_REALS = PIECE_BYTES / sizeof(float) };
 
@@ -38,18 +38,30 @@ static struct range piece_of(struct range whole, int64_t done, int64_t most)
     return (struct range){whole.start + done, smaller(most, whole.count - done)};
 }
 
+static struct array vector_from(struct operand vector, enum type type, int64_t start, int64_t length)
+{
+    return array_at(array_of(vector, type), 0, start - (vector.stride < 0 ? length - 1 : 0));
+}
+
 static void multiply_slice(const struct work *work, struct range outputs, struct range slice, char *sums)
 {
     const struct call *call = work->call;
-    bool widens = call_type(call) != work->type;
+    enum type inputs = type_of_inputs(call_type(call));
+    bool widens = inputs != work->type;
     _Alignas(64) char gathered[PIECE_BYTES];
-    struct array x = array_of(call_vector_from(call, ROLE_X, slice.start), call_type(call));
+    struct array x = vector_from(call->x, inputs, slice.start, work->depth);
     if (widens || x.stride != 1) {
         convert((struct array){gathered, 1, work->type}, x, 1, slice.count);
         x = (struct array){gathered, 1, work->type};
     }
     struct range rows = work->transposed ? slice : outputs;
     struct range columns = work->transposed ? outputs : slice;
+    struct array a = array_at(array_of(call->a, inputs), rows.start, columns.start);
+    if (widens && rows.count >= SHORT_COLUMN) {
+        add_narrow_product(
+            &(struct narrow_product){(float *)sums, a, rows.count, columns.count, work->transposed, (float *)x.data});
+        return;
+    }
     _Alignas(64) float widened[WIDENED_FLOATS];
     struct call tile = {routine_for(OP_GEMV, work->type), CALL_DEFAULTS, .m = rows.count,
                         .alpha = scalar_one(work->type)};
@@ -57,10 +69,9 @@ static void multiply_slice(const struct work *work, struct range outputs, struct
     tile.beta = tile.alpha;
     for (int64_t j = 0; j < columns.count; j += tile.n) {
         tile.n = widens ? smaller(WIDENED_FLOATS / rows.count, columns.count - j) : columns.count;
-        struct array a = array_at(array_of(call->a, call_type(call)), rows.start, columns.start + j);
         tile.a = widens ? (struct operand){(char *)widened, rows.count} : operand_of(a);
         if (widens)
-            convert(array_of(tile.a, work->type), a, rows.count, tile.n);
+            convert(array_of(tile.a, work->type), array_at(a, 0, j), rows.count, tile.n);
         tile.x = operand_of(array_at(x, 0, work->transposed ? 0 : j));
         tile.y = (struct operand){sums + (work->transposed ? j * type_size(work->type) : 0), 1};
         builtin_run(&tile, NULL);
@@ -74,16 +85,32 @@ static int64_t longest_slice(const struct work *work)
     return work->transposed ? work->piece : LONGEST_ROW_SUM;
 }
 
+static struct array array_of_totals(const struct work *work, const double *totals)
+{
+    return (struct array){(char *)totals, 1, work->parts == 2 ? TYPE_C64 : TYPE_F64};
+}
+
+/* There must be terms. */
 static void add_up(const struct work *work, struct range outputs, struct range terms, double *totals)
 {
     int64_t reals = outputs.count * work->parts;
-    memset(totals, 0, reals * sizeof *totals);
     for (int64_t done = 0, most = longest_slice(work); done < terms.count; done += most) {
         _Alignas(64) char sums[PIECE_BYTES];
         memset(sums, 0, outputs.count * type_size(work->type));
         multiply_slice(work, outputs, piece_of(terms, done, most), sums);
-        for (int64_t i = 0; i < reals; i++)
+        if (done == 0)
+            convert(array_of_totals(work, totals), (struct array){sums, 1, work->type}, 1, outputs.count);
+        for (int64_t i = 0; i < reals && done > 0; i++)
             totals[i] += real_at(sums, work->type, i);
+    }
+}
+
+static void store_integers(const struct call *call, struct array y, const double *totals, int64_t count)
+{
+    uint32_t beta = call->beta.bits32[0];
+    for (int64_t i = 0; i < count; i++) {
+        uint32_t *output = (uint32_t *)y.data + i * y.stride;
+        *output = (uint32_t)(int64_t)totals[i] * call->alpha.bits32[0] + (beta == 0 ? 0 : *output * beta);
     }
 }
 
@@ -93,8 +120,12 @@ static void store_outputs(const struct work *work, struct range outputs, const d
     _Alignas(64) char memory[2][PIECE_BYTES];
     struct array sums = {memory[0], 1, work->type};
     struct array widened = {memory[1], 1, work->type};
-    struct array y = array_of(call_vector_from(call, ROLE_Y, outputs.start), call_type(call));
-    convert(sums, (struct array){(char *)totals, 1, work->parts == 2 ? TYPE_C64 : TYPE_F64}, 1, outputs.count);
+    struct array y = vector_from(call->y, type_of_output(call_type(call)), outputs.start, work->outputs);
+    if (y.type == TYPE_I32) {
+        store_integers(call, y, totals, outputs.count);
+        return;
+    }
+    convert(sums, array_of_totals(work, totals), 1, outputs.count);
     if (!scalar_is_zero(&call->beta, work->type))
         convert(widened, y, 1, outputs.count);
     struct call axpby = {
@@ -159,9 +190,14 @@ static bool should_share_terms(const struct work *work)
     return work->outputs < work->threads * (work->transposed ? 2 : is_cached ? 16 : work->piece);
 }
 
-void multiply_by_vector(const struct cpu_routine *cpu, const struct call *call)
+int threads_for_vector(const struct cpu_routine *cpu, int64_t elements, enum type type)
 {
-    enum type type = type_of_sums(call_type(call));
+    return threads_for(cpu, elements / 24 * larger(type_size(type), 2));
+}
+
+void multiply_by_vector(const struct call *call, int threads)
+{
+    enum type type = type_on_cpu(call_type(call));
     struct work work = {call,
                         type,
                         call->trans_a == 'T' || call->trans_a == 'C',
@@ -169,7 +205,7 @@ void multiply_by_vector(const struct cpu_routine *cpu, const struct call *call)
                         vector_length(call, ROLE_X),
                         PIECE_BYTES / type_size(type),
                         1 + type_is_complex(type),
-                        .threads = threads_for(cpu, call->m * call->n / 24 * type_size(type))};
+                        .threads = threads};
     if (work.threads == 1 && type == call_type(call) && work.depth <= longest_slice(&work)) {
         builtin_run(call, NULL);
         return;
@@ -183,4 +219,26 @@ void multiply_by_vector(const struct cpu_routine *cpu, const struct call *call)
     run_in_shares(run_share_of_terms, &work, work.threads);
     run_in_shares(join_partial_totals, &work, work.outputs > 256 ? work.threads : 1);
     free(work.partial_totals);
+}
+
+void multiply_as_vector(const struct call *product, int threads)
+{
+    /* One row of C is op(B)' times the one row of op(A). */
+    bool is_row = product->m == 1;
+    enum role matrix = is_row ? ROLE_B : ROLE_A;
+    struct block extent = call_extent(product, matrix);
+    struct operand x = is_row ? product->a : product->b;
+    bool x_is_row = is_row ? product->trans_a == 'N' : product->trans_b != 'N';
+    struct routine gemv = {.type = call_type(product), .operation = OP_GEMV};
+    struct call call = {&gemv,
+                        CALL_DEFAULTS,
+                        .m = extent.rows,
+                        .n = extent.columns,
+                        .a = product->operands[matrix],
+                        .x = {x.data, x_is_row ? x.stride : 1},
+                        .y = {product->c.data, is_row ? product->c.stride : 1},
+                        .alpha = product->alpha,
+                        .beta = product->beta};
+    call.trans_a = (is_row ? product->trans_b != 'N' : product->trans_a == 'N') ? 'N' : 'T';
+    multiply_by_vector(&call, threads);
 }

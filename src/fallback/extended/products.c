@@ -102,11 +102,23 @@ static bool has_good_gemm(const struct cpu_routine *gemm, const struct call *cal
            call_type(call) != TYPE_I64;
 }
 
+/* Widening such a matrix in a pass of its own would take longer than multiplying it. */
+static bool is_narrow_matrix_by_vector(const struct call *call)
+{
+    if (call->routine->operation != OP_GEMM || type_size(call_type(call)) > 2 || smaller(call->m, call->n) != 1)
+        return false;
+    return smaller(call->k, call_extent(call, call->m == 1 ? ROLE_B : ROLE_A).rows) >= SHORT_COLUMN;
+}
+
 static void multiply(const struct call *call, const struct cpu_routine *gemm, int threads)
 {
     struct block output = call_extent(call, ROLE_C);
     if (block_is_empty(output))
         return;
+    if (is_narrow_matrix_by_vector(call)) {
+        multiply_as_vector(call, threads);
+        return;
+    }
     _Atomic int64_t next = 0;
     struct tiles tiles = {{*call, call_mask(call, ROLE_C), gemm}, .next = &next};
     if (call_writes_triangle(call)) {
@@ -127,7 +139,9 @@ void multiply_in_tiles(const struct cpu_routine *cpu, const struct call *call)
 {
     struct cpu_routine gemm = cpu_gemm(cpu);
     int64_t nanoseconds = nanoseconds_on_a_core(call);
-    int threads = threads_for(cpu, nanoseconds);
+    int threads = is_narrow_matrix_by_vector(call)
+                      ? threads_for_vector(cpu, call->m * call->n * call->k, call_type(call))
+                      : threads_for(cpu, nanoseconds);
     if (has_good_gemm(&gemm, call) && call->routine == gemm.routine &&
         (threads == 1 || nanoseconds >= LEAST_TIME_FOR_THE_LIBRARYS_THREADS)) {
         cpu_run(&gemm, call);

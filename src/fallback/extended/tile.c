@@ -16,33 +16,34 @@ static bool is_on_diagonal(const struct tiled_product *product, struct block til
     return product->mask.uplo && tile.row == tile.column;
 }
 
-static struct call part_of(const struct tiled_product *product, struct block tile, struct slice slice)
+static void take_part(struct call *part, const struct call *whole, struct block tile, struct slice slice)
 {
-    const struct call *whole = &product->whole;
-    if (tile.rows == whole->m && tile.columns == whole->n && slice.length == whole->k)
-        return *whole;
+    if (tile.rows == whole->m && tile.columns == whole->n && slice.length == whole->k) {
+        *part = *whole;
+        return;
+    }
     struct parts parts;
     parts.count = 0;
     parts_add_rectangle(&parts, whole, tile, slice);
-    return parts.part[0].call;
+    *part = parts.part[0].call;
 }
 
-static void run_kernel(const struct tiled_product *product, struct block tile, struct call call)
+static void run_kernel(const struct tiled_product *product, struct block tile, struct call *call)
 {
     if (!is_on_diagonal(product, tile)) {
         if (product->library)
-            cpu_run(product->library, &call);
+            cpu_run(product->library, call);
         else
-            builtin_run(&call, NULL);
+            builtin_run(call, NULL);
         return;
     }
-    call.routine = routine_for(OP_GEMMTR, call_type(&call));
-    call.uplo = product->mask.uplo;
+    call->routine = routine_for(OP_GEMMTR, call_type(call));
+    call->uplo = product->mask.uplo;
     if (product->mask.real_diagonal)
-        call_make_diagonal_real(&call);
-    builtin_run(&call, NULL);
+        call_make_diagonal_real(call);
+    builtin_run(call, NULL);
     if (product->mask.real_diagonal)
-        call_make_diagonal_real(&call);
+        call_make_diagonal_real(call);
 }
 
 static void convert_output(const struct tiled_product *product, struct block tile, struct array to, struct array from)
@@ -57,14 +58,13 @@ static void convert_output(const struct tiled_product *product, struct block til
     }
 }
 
-static struct operand widened(const struct call *part, enum role role, char *memory)
+UNFOLDED void widen(struct operand *operand, struct block extent, enum type type, char *memory)
 {
-    struct block extent = call_extent(part, role);
     struct operand copy = {memory, larger(extent.rows, 1)};
     if (!block_is_empty(extent))
-        convert(array_of(copy, type_on_cpu(call_type(part))),
-                array_of(part->operands[role], call_operand_type(part, role)), extent.rows, extent.columns);
-    return copy;
+        convert(array_of(copy, type_on_cpu(type)), array_of(*operand, type_of_inputs(type)), extent.rows,
+                extent.columns);
+    *operand = copy;
 }
 
 /* Memory holds the sums, then a slice each of A and B. */
@@ -81,21 +81,22 @@ static void multiply_widened(const struct tiled_product *product, struct block t
         convert_output(product, tile, sums, c);
 
     for (int64_t start = 0; start < whole->k || start == 0; start += most_depth) {
-        struct call part = part_of(product, tile, (struct slice){start, smaller(most_depth, whole->k - start)});
-        struct call wide = part;
-        wide.routine = routine_for(OP_GEMM, type);
-        wide.a = widened(&part, ROLE_A, a);
-        wide.b = widened(&part, ROLE_B, b);
-        wide.c = operand_of(sums);
+        struct call part;
+        take_part(&part, whole, tile, (struct slice){start, smaller(most_depth, whole->k - start)});
+        uint32_t integer_beta = part.beta.bits32[0];
+        part.routine = routine_for(OP_GEMM, type);
+        widen(&part.a, extent_of(part.m, part.k, part.trans_a), call_type(whole), a);
+        widen(&part.b, extent_of(part.k, part.n, part.trans_b), call_type(whole), b);
+        part.c = operand_of(sums);
         if (is_integer) {
-            wide.alpha = scalar_one(type);
-            wide.beta = (union scalar){0};
+            part.alpha = scalar_one(type);
+            part.beta = (union scalar){0};
         }
-        run_kernel(product, tile, wide);
+        run_kernel(product, tile, &part);
         int64_t joined = c.stride == tile.rows ? tile.columns : 1;
         for (int64_t j = 0; is_integer && j < tile.columns; j += joined)
-            add_integers((uint32_t *)array_at(c, 0, j).data, part.beta.bits32[0], (float *)array_at(sums, 0, j).data,
-                         part.alpha.bits32[0], tile.rows * joined);
+            add_integers((uint32_t *)array_at(c, 0, j).data, integer_beta, (float *)array_at(sums, 0, j).data,
+                         whole->alpha.bits32[0], tile.rows * joined);
     }
     if (type_rounds_sums(call_type(whole)))
         convert_output(product, tile, c, sums);
@@ -118,7 +119,9 @@ void multiply_tile(const struct tiled_product *product, struct block tile)
     enum type type = call_type(&product->whole);
     int64_t k = product->whole.k;
     if (type_is_blas(type) || type == TYPE_I64) {
-        run_kernel(product, tile, part_of(product, tile, (struct slice){0, k}));
+        struct call part;
+        take_part(&part, &product->whole, tile, (struct slice){0, k});
+        run_kernel(product, tile, &part);
         return;
     }
     int64_t slices = divide_up(k, type_is_integer(type) ? DEEPEST_INTEGER_SLICE : DEEPEST_SLICE);

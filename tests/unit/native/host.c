@@ -68,6 +68,46 @@ START_TEST(every_routine_is_right_in_shares)
 }
 END_TEST
 
+/* Rows and columns of every length around a vector register's, and past a slice's. The last is for the threads. */
+static const int64_t vector_shapes[][2] = {{1, 1500}, {15, 16}, {16, 17}, {31, 32}, {49, 270}, {1030, 17}, {150, 2100}};
+
+START_TEST(a_narrow_matrix_times_a_vector_is_right)
+{
+    use_cpu(0);
+    uint64_t random = _i;
+    static const enum kind kinds[] = {GEMM, GEMV, SPACED_BATCH};
+    for (int type = 0; type < TYPES; type++) {
+        for (int round = 0; round < 12 && type_size(type) <= 2; round++) {
+            if (!kind_takes(kinds[round % 3], type))
+                continue;
+            struct attempt attempt = attempt_draw(kinds[round % 3], type, 1, 2, &random);
+            attempt.k = vector_shapes[_i][1];
+            attempt.m = attempt.n = attempt.kind == GEMV ? attempt.k : 1;
+            *(round % 2 ? &attempt.m : &attempt.n) = vector_shapes[_i][0];
+            attempt_run(attempt);
+        }
+    }
+}
+END_TEST
+
+/* A column's last vector overlaps the one before it. */
+START_TEST(an_infinity_near_a_columns_end_counts_once)
+{
+    enum { ORDER = 17, ONE = 0x3f80, INFINITE = 0x7f80 };
+    uint16_t a[ORDER * ORDER];
+    uint16_t x[ORDER];
+    float y[ORDER];
+    for (int i = 0; i < ORDER * ORDER; i++)
+        a[i] = x[i % ORDER] = ONE;
+    *(_i % 2 ? &x[14] : &a[14 + 14 * ORDER]) = INFINITE;
+    ck_assert(!blaslift_gemm(BLASLIFT_BF16_TO_F32, BLASLIFT_COL_MAJOR, _i / 2 ? BLASLIFT_TRANS : BLASLIFT_NO_TRANS,
+                             BLASLIFT_NO_TRANS, ORDER, 1, ORDER, &(float){1}, a, ORDER, x, ORDER, &(float){0}, y, ORDER,
+                             BLASLIFT_HOST));
+    for (int i = 0; i < ORDER; i++)
+        ck_assert(y[i] == (_i % 2 || i == 14 ? INFINITY : ORDER));
+}
+END_TEST
+
 static bool can_be_lifted(enum kind kind, enum type type)
 {
     return kind_takes(kind, type) && kind <= HERKX && type != TYPE_I64;
@@ -228,18 +268,19 @@ END_TEST
 
 START_TEST(sums_of_bytes_are_exact_and_wrap)
 {
-    setenv("BLASLIFT_OFFLOAD", _i ? "always" : "never", 1);
+    setenv("BLASLIFT_OFFLOAD", _i % 2 ? "always" : "never", 1);
+    int64_t n = 1 + _i / 2;
     enum { DEPTH = 140001 };
     static int8_t bytes[2 * DEPTH];
     memset(bytes, -127, sizeof bytes);
     int32_t c[4] = {INT32_MAX, 1, INT32_MIN, -1};
     uint32_t before[4];
     memcpy(before, c, sizeof c);
-    ck_assert(!blaslift_gemm(BLASLIFT_I8_TO_I32, BLASLIFT_COL_MAJOR, BLASLIFT_TRANS, BLASLIFT_NO_TRANS, 2, 2, DEPTH,
+    ck_assert(!blaslift_gemm(BLASLIFT_I8_TO_I32, BLASLIFT_COL_MAJOR, BLASLIFT_TRANS, BLASLIFT_NO_TRANS, 2, n, DEPTH,
                              &(int32_t){1}, bytes, DEPTH, bytes, DEPTH, &(int32_t){1}, c, 2, BLASLIFT_HOST));
-    for (int i = 0; i < COUNT_OF(c); i++)
+    for (int i = 0; i < 2 * n; i++)
         ck_assert_uint_eq((uint32_t)c[i], (uint32_t)(before[i] + UINT64_C(127) * 127 * DEPTH));
-    ck_assert_int_eq(blaslift_lifted_calls(), _i);
+    ck_assert_int_eq(blaslift_lifted_calls(), _i % 2);
 }
 END_TEST
 
@@ -312,18 +353,22 @@ void add_native_host_tests(Suite *suite)
     tcase_add_loop_test(tests, every_routine_is_right_on_empty_and_tiny_shapes, 0, COUNT_OF(cpu_libraries));
     tcase_add_loop_test(tests, every_routine_is_right_past_its_vector_and_tile_sizes, 0, 2);
     tcase_add_loop_test(tests, every_half_is_widened_exactly_and_rounded_to_the_nearest_even, 0, 2);
+    tcase_add_loop_test(tests, a_narrow_matrix_times_a_vector_is_right, 0, COUNT_OF(vector_shapes) - 1);
+    tcase_add_loop_test(tests, an_infinity_near_a_columns_end_counts_once, 0, 4);
     tcase_add_test(tests, a_minimum_passes_over_nans_and_keeps_infinities);
     tcase_add_test(tests, the_reference_notices_a_second_rounding);
 
     tests = add_case(suite, "native and large");
     tcase_set_tags(tests, "heavy");
     tcase_add_loop_test(tests, every_routine_is_right_in_shares, 0, COUNT_OF(large_shapes));
+    tcase_add_loop_test(tests, a_narrow_matrix_times_a_vector_is_right, COUNT_OF(vector_shapes) - 1,
+                        COUNT_OF(vector_shapes));
     tcase_add_loop_test(tests, long_sums_keep_their_accuracy, 0, 3);
 
     tests = add_case(suite, "native and lifted");
     tcase_add_loop_test(tests, products_and_batches_are_right_when_lifted, 0, 4);
     tcase_add_loop_test(tests, a_deep_product_is_rounded_once_when_lifted, 0, 2);
-    tcase_add_loop_test(tests, sums_of_bytes_are_exact_and_wrap, 0, 2);
+    tcase_add_loop_test(tests, sums_of_bytes_are_exact_and_wrap, 0, 4);
     tcase_add_loop_test(tests, memory_that_the_program_has_pinned_stays_so, 0, 2);
     tcase_add_loop_test(tests, bytes_are_padded_for_the_gpu, 0, 2);
     tcase_add_test(tests, a_sum_that_cannot_be_cut_and_does_not_fit_stays_on_the_cpu);
