@@ -96,7 +96,5 @@ def lapack_failures(run, letter, **options):
 def test_lapack_fails_no_more_often_on_the_built_in_blas_than_on_openblas(run, tmp_path, letter):
     # Netlib's LAPACK in both runs, so that only the BLAS differs.
     (tmp_path / "liblapack.so.3").symlink_to(LAPACK_TESTERS / "liblapack.so.3")
-    on_openblas = lapack_failures(run, letter, libraries=[tmp_path, OWN_OPENBLAS])
     on_built_in = lapack_failures(run, letter, libraries=[tmp_path, DROP_IN], BLASLIFT_CPU="builtin")
-    print(f"{letter}: {on_built_in} failures on the built-in BLAS, {on_openblas} on OpenBLAS")
-    assert on_built_in <= on_openblas
+    assert on_built_in == 0 or on_built_in <= lapack_failures(run, letter, libraries=[tmp_path, OWN_OPENBLAS])
