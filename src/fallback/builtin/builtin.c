@@ -4,11 +4,18 @@
 
 #include <stddef.h>
 
-/* Levels 1 and 2 wait for memory, and on short vectors lose more to AVX-512's long tails than they gain. */
-static kernel *best_kernel(enum type type, bool level_3)
+/* Levels 1 and 2 wait for memory, and on short vectors lose more to AVX-512's long tails than they gain. A norm does
+ * more with each element. */
+static bool gains_from_wide_vectors(const struct call *call)
 {
-    kernel *const kernels[TYPE_I64 + 1] = {BEST_BUILD(f32, level_3), BEST_BUILD(f64, level_3), BEST_BUILD(c32, level_3),
-                                           BEST_BUILD(c64, level_3), [TYPE_I64] = BEST_BUILD(f64, level_3)};
+    return routine_is_level_3(call->routine) ||
+           (call->routine->operation == OP_NRM2 && call->n >= 256 && call->x.stride == 1);
+}
+
+static kernel *best_kernel(enum type type, bool wide)
+{
+    kernel *const kernels[TYPE_I64 + 1] = {BEST_BUILD(f32, wide), BEST_BUILD(f64, wide), BEST_BUILD(c32, wide),
+                                           BEST_BUILD(c64, wide), [TYPE_I64] = BEST_BUILD(f64, wide)};
     return kernels[type];
 }
 
@@ -25,11 +32,11 @@ union scalar builtin_run(const struct call *call, const struct origin *origin)
         return (union scalar){0};
     }
     static _Atomic(kernel *) chosen[TYPE_I64 + 1][2];
-    bool level_3 = routine_is_level_3(call->routine);
-    kernel *run = chosen[call_type(call)][level_3];
+    bool wide = gains_from_wide_vectors(call);
+    kernel *run = chosen[call_type(call)][wide];
     if (!run) {
-        run = best_kernel(call_type(call), level_3);
-        chosen[call_type(call)][level_3] = run;
+        run = best_kernel(call_type(call), wide);
+        chosen[call_type(call)][wide] = run;
     }
     return call->layout == 'C' ? run(call) : run_row_major(run, call);
 }

@@ -14,8 +14,12 @@ UNFOLDED void convert_run(char *to, enum type to_type, const char *from, enum ty
     /* The last vector may overlap the one before. */
     int64_t last = count - LANES;
 #pragma GCC unroll 4
-    for (int64_t i = 0; i < last; i += LANES)
+    for (int64_t i = 0; i < last; i += LANES) {
+        /* Long vectors come a piece at a time, with pauses in which the processor fetches nothing by itself. */
+        if (type_size(from_type) < 4)
+            prefetch_ahead(from + i * type_size(from_type));
         store_floats(to + i * type_size(to_type), to_type, load_floats(from + i * type_size(from_type), from_type));
+    }
     store_floats(to + last * type_size(to_type), to_type, load_floats(from + last * type_size(from_type), from_type));
 }
 

@@ -108,28 +108,42 @@ UNFOLDED vector gather(struct strip x, int64_t start, int64_t n)
 
 enum summand { SIZES, MODERATE_SQUARES, SCALED_SQUARES };
 
-/* Sums over the real and imaginary parts. MODERATE_SQUARES leaves out the tiny parts, and gives infinity if there is a
- * huge one or a NaN; it compares integers, and so raises no flag. */
+/* MODERATE_SQUARES leaves out the tiny parts, and marks a lane that has a huge one or a NaN; it compares integers, and
+ * so raises no flag. */
+UNFOLDED vector plus_parts(vector sum, vector parts, enum summand summand, bit_vector *any_huge)
+{
+    vector sizes = absolute_lanes(parts);
+    if (summand == MODERATE_SQUARES) {
+        bit_vector huge = (bit_vector)sizes > (bit_vector)(HUGE_PART + (vector){0});
+        bit_vector not_tiny = (bit_vector)sizes > (bit_vector)(TINY_PART + (vector){0});
+        *any_huge |= huge;
+        sizes = (vector)((bit_vector)sizes & not_tiny & ~huge);
+    }
+    return summand == SIZES ? sum + sizes : (vector)FUSED(sizes, sizes, sum);
+}
+
+/* Sums over the real and imaginary parts. A mark gives infinity. */
 UNFOLDED real sum_of_parts(int64_t n, struct strip x, enum summand summand, real scale)
 {
     vector sums[4];
+    enum { RUN = COUNT_OF(sums) * WIDTH };
     clear(sums, COUNT_OF(sums));
     bit_vector any_huge = {0};
-    for (int64_t start = 0; start < n; start += (int64_t)COUNT_OF(sums) * WIDTH) {
-        bool whole = start + (int64_t)COUNT_OF(sums) * WIDTH <= n;
+    int64_t start = 0;
+    for (; x.step == 1 && start + RUN <= n; start += RUN) {
+        UNROLLED
+        for (int64_t chain = 0; chain < COUNT_OF(sums); chain++)
+            sums[chain] = plus_parts(sums[chain], load(x.data + start + chain * WIDTH) * scale, summand, &any_huge);
+    }
+    for (; start < n; start += RUN) {
+        bool whole = start + RUN <= n;
         UNROLLED
         for (int64_t chain = 0; chain < COUNT_OF(sums); chain++) {
             int64_t i = start + chain * WIDTH;
             if (!whole && i >= n)
                 break;
-            vector sizes = absolute_lanes(whole ? gather(from(x, i), 0, WIDTH) : gather(x, i, n)) * scale;
-            if (summand == MODERATE_SQUARES) {
-                bit_vector huge = (bit_vector)sizes > (bit_vector)(HUGE_PART + (vector){0});
-                bit_vector not_tiny = (bit_vector)sizes > (bit_vector)(TINY_PART + (vector){0});
-                any_huge |= huge;
-                sizes = (vector)((bit_vector)sizes & not_tiny & ~huge);
-            }
-            sums[chain] += summand == SIZES ? sizes : sizes * sizes;
+            vector parts = whole ? gather(from(x, i), 0, WIDTH) : gather(x, i, n);
+            sums[chain] = plus_parts(sums[chain], parts * scale, summand, &any_huge);
         }
     }
     element sum =
