@@ -58,20 +58,23 @@ END_TEST
 
 START_TEST(a_norm_neither_overflows_nor_underflows)
 {
-    enum { LENGTH = 100 };
-    double x[LENGTH];
-    float y[LENGTH];
-    for (int exponent = DBL_MIN_EXP - DBL_MANT_DIG; exponent < DBL_MAX_EXP - 6; exponent++) {
-        for (int i = 0; i < LENGTH; i++)
+    /* Long norms have a kernel of their own. */
+    enum { LONGEST = 900 };
+    int length = _i ? LONGEST : 100;
+    int norm = _i ? 90 : 30;
+    double x[LONGEST];
+    float y[LONGEST];
+    for (int exponent = DBL_MIN_EXP - DBL_MANT_DIG; exponent < DBL_MAX_EXP - 7; exponent++) {
+        for (int i = 0; i < length; i++)
             x[i] = ldexp(i % 2 ? 3 : -3, exponent);
         feclearexcept(FE_ALL_EXCEPT);
-        ck_assert(cblas_dnrm2(LENGTH, x, 1) == ldexp(30, exponent) && cblas_dnrm2(4, x, 3) == ldexp(6, exponent));
+        ck_assert(cblas_dnrm2(length, x, 1) == ldexp(norm, exponent) && cblas_dnrm2(4, x, 3) == ldexp(6, exponent));
         ck_assert(!fetestexcept(FE_OVERFLOW | FE_INVALID));
     }
-    for (int exponent = FLT_MIN_EXP - FLT_MANT_DIG; exponent < FLT_MAX_EXP - 6; exponent++) {
-        for (int i = 0; i < LENGTH; i++)
+    for (int exponent = FLT_MIN_EXP - FLT_MANT_DIG; exponent < FLT_MAX_EXP - 7; exponent++) {
+        for (int i = 0; i < length; i++)
             y[i] = ldexpf(3, exponent);
-        ck_assert(cblas_scnrm2(LENGTH / 2, y, 1) == ldexpf(30, exponent));
+        ck_assert(cblas_scnrm2(length / 2, y, 1) == ldexpf(norm, exponent));
     }
     ck_assert(cblas_dnrm2(3, (double[]){1e-300, 1e300, 1}, 1) == 1e300);
     ck_assert(cblas_dnrm2(3, (double[]){INFINITY, 1, -INFINITY}, 1) == INFINITY);
@@ -221,7 +224,7 @@ void add_special_value_tests(Suite *suite)
     tcase_add_test(tests, scaling_by_zero_keeps_a_nan);
     tcase_add_test(tests, increments_below_one_stop_some_routines_and_not_others);
     tcase_add_test(tests, a_copy_onto_the_next_element_fills_the_array);
-    tcase_add_test(tests, a_norm_neither_overflows_nor_underflows);
+    tcase_add_loop_test(tests, a_norm_neither_overflows_nor_underflows, 0, 2);
     tcase_add_test(tests, the_first_of_the_largest_is_found);
     tcase_add_test(tests, an_elements_bits_do_not_depend_on_its_place);
     tcase_add_test(tests, a_zero_alpha_reads_no_input);

@@ -41,6 +41,14 @@ UNFOLDED void add_terms(element *c, int64_t ldc, const struct term *terms, int c
     }
 }
 
+/* The processor cannot follow so many columns at once. */
+UNFOLDED void prefetch_square_below(const element *corner, int64_t stride, int64_t columns)
+{
+    for (int64_t j = 0; j < columns; j++)
+        for (size_t i = 0; i < SQUARE; i += 64 / sizeof *corner)
+            __builtin_prefetch(corner + j * stride + SQUARE + i, 0, 2);
+}
+
 /* A view of the block alone, with its columns in one piece each. */
 UNFOLDED struct view in_columns(struct view view, struct block block, element *square)
 {
@@ -72,14 +80,21 @@ static void add_matrices(const struct call *call, struct operand output)
     }
     struct block whole = call_extent(call, call->routine->operation == OP_GEAM ? ROLE_C : ROLE_B);
     int64_t side = transposes ? SQUARE : larger(whole.rows, whole.columns);
+    bool is_cached = whole.rows * whole.columns < MIB / (int64_t)sizeof(element);
     element squares[2][SQUARE * SQUARE];
     for (int64_t left = 0; left < whole.columns; left += side) {
         for (int64_t top = 0; top < whole.rows; top += side) {
             struct block block = {top, left, smaller(side, whole.rows - top), smaller(side, whole.columns - left)};
             element *c = (element *)output.data + top + left * output.stride;
             struct term parts[2];
-            for (int i = 0; i < count; i++)
+            bool prefetches = !is_cached && top + side < whole.rows;
+            if (prefetches)
+                prefetch_square_below(c, output.stride, block.columns);
+            for (int i = 0; i < count; i++) {
                 parts[i] = (struct term){in_columns(terms[i].view, block, squares[i]), terms[i].factor};
+                if (prefetches && terms[i].view.down == 1)
+                    prefetch_square_below(parts[i].view.data, parts[i].view.across, block.columns);
+            }
             if (count == 2)
                 add_terms(c, output.stride, parts, 2, block);
             else if (count == 1)
