@@ -28,10 +28,11 @@ for _ in range(3):
 """
 
 
-def test_the_report_says_whether_it_helped(run, program):
+def test_the_report_says_whether_it_helped(run, program, hardware):
+    seconds = r"\d+" if hardware else "0"  # A real GPU can take seconds to start.
     table = run(program, BLASLIFT_REPORT=1, **ALWAYS).stderr
-    assert re.search(r"^dgemm +0 +\S+ +1 +\S+ +0 +0 +-\d+\.\d+ ", table, re.M)
-    assert re.search(r"^1 of 1 calls ran on the GPU, which lost an estimated \d+\.\d+ seconds", table, re.M)
+    assert re.search(rf"^dgemm +0 +\S+ +1 +\S+ +0 +0 +-{seconds}\.\d+ ", table, re.M)
+    assert re.search(rf"^1 of 1 calls ran on the GPU, which lost an estimated {seconds}\.\d+ seconds", table, re.M)
     result = run(DEBIAN_PYTHON, "-c", SAVING, report=True, **ALWAYS)
     entry = result.routine("dgemm")
     assert entry["seconds_saved"] == result.report["seconds_saved"]

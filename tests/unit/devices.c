@@ -116,8 +116,7 @@ START_TEST(devices_that_fail_drop_out_one_by_one)
         bool lifted = true;
         for (int call = 7 + left; simulator()->counts().devices_struck < devices - left; call++) {
             ck_assert(lifted);
-            if (call > 7 + left)
-                simulator()->arm_failure(call, _i % 2 ? SIM_FAIL_LATE : SIM_FAIL_STICKY);
+            simulator()->arm_failure(call, _i % 2 ? SIM_FAIL_LATE : SIM_FAIL_STICKY);
             lifted = product_run(40);
         }
         /* Or one that had finished. */

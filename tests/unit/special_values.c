@@ -64,14 +64,14 @@ START_TEST(a_norm_neither_overflows_nor_underflows)
     int norm = _i ? 90 : 30;
     double x[LONGEST];
     float y[LONGEST];
-    for (int exponent = DBL_MIN_EXP - DBL_MANT_DIG; exponent < DBL_MAX_EXP - 7; exponent++) {
+    for (int exponent = DBL_MIN_EXP - DBL_MANT_DIG; exponent < DBL_MAX_EXP - 6; exponent++) {
         for (int i = 0; i < length; i++)
             x[i] = ldexp(i % 2 ? 3 : -3, exponent);
         feclearexcept(FE_ALL_EXCEPT);
         ck_assert(cblas_dnrm2(length, x, 1) == ldexp(norm, exponent) && cblas_dnrm2(4, x, 3) == ldexp(6, exponent));
         ck_assert(!fetestexcept(FE_OVERFLOW | FE_INVALID));
     }
-    for (int exponent = FLT_MIN_EXP - FLT_MANT_DIG; exponent < FLT_MAX_EXP - 7; exponent++) {
+    for (int exponent = FLT_MIN_EXP - FLT_MANT_DIG; exponent < FLT_MAX_EXP - 6; exponent++) {
         for (int i = 0; i < length; i++)
             y[i] = ldexpf(3, exponent);
         ck_assert(cblas_scnrm2(length / 2, y, 1) == ldexpf(norm, exponent));
