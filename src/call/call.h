@@ -92,7 +92,8 @@ static inline enum type call_type(const struct call *call)
 
 static inline enum type call_operand_type(const struct call *call, enum role role)
 {
-    return role == ROLE_C ? type_of_output(call_type(call)) : type_of_inputs(call_type(call));
+    bool holds_sums = role == ROLE_C || (role == ROLE_Y && call->routine->operation == OP_GEMV);
+    return holds_sums ? type_of_output(call_type(call)) : type_of_inputs(call_type(call));
 }
 
 static inline int64_t call_members(const struct call *call)

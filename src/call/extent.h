@@ -70,7 +70,7 @@ static inline struct operand call_vector_from(const struct call *call, enum role
     struct operand vector = call->operands[role];
     int64_t before = vector.stride < 0 ? larger(vector_length(call, role) - 1, 0) : 0;
     if (vector.data)
-        vector.data += (start - before) * vector.stride * type_size(call_type(call));
+        vector.data += (start - before) * vector.stride * type_size(call_operand_type(call, role));
     return vector;
 }
 

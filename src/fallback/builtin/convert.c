@@ -110,6 +110,14 @@ void add_integers(uint32_t *to, uint32_t beta, const float *sums, uint32_t alpha
     BEST_BUILD(add_integers, true)(to, beta, sums, alpha, count);
 }
 
+void add_integer_totals(struct array to, uint32_t beta, const double *sums, uint32_t alpha, int64_t count)
+{
+    for (int64_t i = 0; i < count; i++) {
+        uint32_t *output = (uint32_t *)to.data + i * to.stride;
+        *output = (uint32_t)(int64_t)sums[i] * alpha + (beta == 0 ? 0 : *output * beta);
+    }
+}
+
 void add_narrow_product(const struct narrow_product *product)
 {
     BEST_BUILD(add_narrow_product, true)(product);

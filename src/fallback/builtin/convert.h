@@ -35,6 +35,9 @@ void transpose_bytes(struct array to, struct array from, int64_t rows, int64_t c
 /* to = alpha sums + beta to, wrapping, for sums that are whole numbers. */
 void add_integers(uint32_t *to, uint32_t beta, const float *sums, uint32_t alpha, int64_t count);
 
+/* The same for a vector with any increment, and sums too large for a float. */
+void add_integer_totals(struct array to, uint32_t beta, const double *sums, uint32_t alpha, int64_t count);
+
 /* sums += A x, or A' x, for a matrix in bf16, f16 or 8-bit integers whose columns are not short. */
 struct narrow_product {
     float *sums;

@@ -38,18 +38,13 @@ static struct range piece_of(struct range whole, int64_t done, int64_t most)
     return (struct range){whole.start + done, smaller(most, whole.count - done)};
 }
 
-static struct array vector_from(struct operand vector, enum type type, int64_t start, int64_t length)
-{
-    return array_at(array_of(vector, type), 0, start - (vector.stride < 0 ? length - 1 : 0));
-}
-
 static void multiply_slice(const struct work *work, struct range outputs, struct range slice, char *sums)
 {
     const struct call *call = work->call;
     enum type inputs = type_of_inputs(call_type(call));
     bool widens = inputs != work->type;
     _Alignas(64) char gathered[PIECE_BYTES];
-    struct array x = vector_from(call->x, inputs, slice.start, work->depth);
+    struct array x = array_of(call_vector_from(call, ROLE_X, slice.start), inputs);
     if (widens || x.stride != 1) {
         convert((struct array){gathered, 1, work->type}, x, 1, slice.count);
         x = (struct array){gathered, 1, work->type};
@@ -100,17 +95,9 @@ static void add_up(const struct work *work, struct range outputs, struct range t
         multiply_slice(work, outputs, piece_of(terms, done, most), sums);
         if (done == 0)
             convert(array_of_totals(work, totals), (struct array){sums, 1, work->type}, 1, outputs.count);
-        for (int64_t i = 0; i < reals && done > 0; i++)
-            totals[i] += real_at(sums, work->type, i);
-    }
-}
-
-static void store_integers(const struct call *call, struct array y, const double *totals, int64_t count)
-{
-    uint32_t beta = call->beta.bits32[0];
-    for (int64_t i = 0; i < count; i++) {
-        uint32_t *output = (uint32_t *)y.data + i * y.stride;
-        *output = (uint32_t)(int64_t)totals[i] * call->alpha.bits32[0] + (beta == 0 ? 0 : *output * beta);
+        else
+            for (int64_t i = 0; i < reals; i++)
+                totals[i] += real_at(sums, work->type, i);
     }
 }
 
@@ -120,9 +107,9 @@ static void store_outputs(const struct work *work, struct range outputs, const d
     _Alignas(64) char memory[2][PIECE_BYTES];
     struct array sums = {memory[0], 1, work->type};
     struct array widened = {memory[1], 1, work->type};
-    struct array y = vector_from(call->y, type_of_output(call_type(call)), outputs.start, work->outputs);
+    struct array y = array_of(call_vector_from(call, ROLE_Y, outputs.start), call_operand_type(call, ROLE_Y));
     if (y.type == TYPE_I32) {
-        store_integers(call, y, totals, outputs.count);
+        add_integer_totals(y, call->beta.bits32[0], totals, call->alpha.bits32[0], outputs.count);
         return;
     }
     convert(sums, array_of_totals(work, totals), 1, outputs.count);
