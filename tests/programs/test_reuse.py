@@ -71,7 +71,8 @@ a = (random.random((120, 120)) + 60 * numpy.eye(120)).astype("{dtype}")
 a += 1j * random.random((120, 120)) if a.dtype.kind == "c" else 0
 definite, b = a + a.conj().T, a[:, :3].copy()
 lu, triangle = scipy.linalg.lu_factor(a), numpy.asfortranarray(numpy.tril(a))
-upper, lower = (scipy.linalg.cho_factor(definite, lower=lower) for lower in (False, True))
+# Some releases of SciPy return the factor by rows, and then copy it for each solve.
+upper, lower = ((numpy.asfortranarray(scipy.linalg.cho_factor(definite, lower)[0]), lower) for lower in (False, True))
 def check(matrix, x):
     assert numpy.allclose(numpy.einsum("ik,kj", matrix, x), b, atol=1e-3)
 until_reused(lambda: check(a, scipy.linalg.lu_solve(lu, b)))
