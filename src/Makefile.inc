@@ -76,6 +76,7 @@ libcore_la_SOURCES = \
 	src/offload/lapack/svd.c \
 	src/offload/lapack/workbench.c src/offload/lapack/workbench.h \
 	src/offload/lift.c src/offload/lift.h \
+	src/offload/lines.c src/offload/lines.h \
 	src/offload/memory.c src/offload/memory.h \
 	src/offload/model.c src/offload/model.h \
 	src/offload/pinning.c src/offload/pinning.h \

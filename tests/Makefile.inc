@@ -109,6 +109,7 @@ tests_unit_unit_SOURCES = \
 	tests/unit/faults.c \
 	tests/unit/lifting.c \
 	tests/unit/limits.c \
+	tests/unit/lines.c \
 	tests/unit/main.c \
 	tests/unit/native/arguments.c \
 	tests/unit/native/attempt.c tests/unit/native/attempt.h \

@@ -56,7 +56,7 @@ bool fleet_open(const struct device_table *table, const struct placement *placem
 {
     for (int i = 0; i < placement->count && !fleet_closing; i++) {
         struct gpu *gpu = &members[member_count].gpu;
-        if (!gpu_open(gpu, table, placement->devices[i], copy_threads == 1)) {
+        if (!gpu_open(gpu, table, placement->devices[i], placement->count, copy_threads)) {
             report_trouble(gpu, "is unusable");
             continue;
         }

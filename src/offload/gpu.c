@@ -2,12 +2,16 @@
 
 #include "loader/compute.h"
 #include "offload/context.h"
+#include "offload/lines.h"
 
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
 
 enum { FIRST_ORDER = 4, WITNESS_BYTES = 2 * sizeof(double) * FIRST_ORDER * FIRST_ORDER };
+
+/* So many fill a bus even by the slower copy. Fewer are themselves the limit, and not the memory. */
+enum { THREADS_TO_SHARE_LINES = 12 };
 
 bool gpu_check(struct gpu *gpu, int status, const char *action)
 {
@@ -88,7 +92,7 @@ static void forget_lane(struct lane *lane)
 {
     if (lane->mapping)
         munmap(lane->mapping, lane->slot_count * SLOT_BYTES + HUGE_PAGE);
-    *lane = (struct lane){.slot_count = lane->slot_count};
+    *lane = (struct lane){.slot_count = lane->slot_count, .stays_in_cache = lane->stays_in_cache};
 }
 
 static bool open_blas(struct gpu *gpu)
@@ -195,14 +199,16 @@ static bool read_size(struct gpu *gpu)
     return gpu_check(gpu, gpu->table->call.get_memory(&free_bytes, &gpu->total_bytes), "asking for the free memory");
 }
 
-bool gpu_open(struct gpu *gpu, const struct device_table *table, int device, bool one_core)
+bool gpu_open(struct gpu *gpu, const struct device_table *table, int device, int devices, int copy_threads)
 {
+    bool one_core = copy_threads == 1;
     bool pins_in_place = one_core && table->vendor->refuses_second_pin;
     int slots = one_core ? ONE_CORE_SLOTS : MOST_SLOTS;
     *gpu = (struct gpu){.table = table,
                         .device = device,
                         .pins_in_place = pins_in_place,
                         .up.slot_count = slots,
+                        .up.stays_in_cache = lines_can_be_shared() && copy_threads >= THREADS_TO_SHARE_LINES * devices,
                         .down.slot_count = slots};
     struct visit visit = {0};
     bool opened = gpu_check(gpu, table->call.get_device(&gpu->handle, device), "finding the device") &&

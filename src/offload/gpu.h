@@ -5,8 +5,8 @@
 #include "offload/snapshot.h"
 #include "support/numbers.h"
 
-/* The bus is slow to reach lines that lie in a core's own cache, so a ring must be larger than all those caches.
- * One core has little cache, and needs the pinned memory for the caller's pages. */
+/* The bus is slow to reach lines that lie in a core's own cache, so a ring must be larger than all those caches,
+ * unless they are pushed out. One core has little cache, and needs the pinned memory for the caller's pages. */
 enum { MOST_SLOTS = 16, ONE_CORE_SLOTS = 4, STEP_EVENTS = 64 };
 #define SLOT_BYTES (4 * MIB)
 
@@ -14,6 +14,7 @@ enum { MOST_SLOTS = 16, ONE_CORE_SLOTS = 4, STEP_EVENTS = 64 };
 struct lane {
     device_stream stream;
     int slot_count;
+    bool stays_in_cache; /* The cores fill it with lines_share, and use only as much of it as that cache will keep. */
     char *mapping;
     char *slots; /* NULL unless pinned. */
     device_event crossed[MOST_SLOTS];
@@ -49,8 +50,9 @@ struct gpu {
     char problem[192]; /* The last error. */
 };
 
-/* Creates it all on the device. A failure leaves nothing behind but the problem. */
-bool gpu_open(struct gpu *gpu, const struct device_table *table, int device, bool one_core);
+/* Creates it all on the device, which is one of so many that share the copy threads. A failure leaves nothing behind
+ * but the problem. */
+bool gpu_open(struct gpu *gpu, const struct device_table *table, int device, int devices, int copy_threads);
 
 /* The rest need context.h's context_enter. */
 

@@ -11,11 +11,15 @@
 _Static_assert((2 * MOST_SLOTS + MOST_SNAPSHOTS) * MOST_STAGING_PARTS + MOST_FAULTING_PARTS <= MOST_QUEUED_PARTS,
                "the copy threads' queue holds both rings");
 
+/* Half as much leaves the bus waiting, and twice as much spills into memory on a busy machine. */
+#define CACHED_RING_BYTES (4 * SLOT_BYTES)
+
 /* Transfers pass through a lane in order, so three counts say where each one is. Going up, a transfer is begun by the
  * copy threads, passed to the bus and ended by its event; coming down, the bus begins it and the threads end it. */
 struct flow {
     const struct transfers *transfers;
     struct lane *lane;
+    int slot_count;
     int begun, passed, ended;
     int64_t bytes;
     struct staging stagings[MOST_SLOTS];
@@ -34,14 +38,20 @@ struct pipeline {
     bool failed;
 };
 
+static int slots_for(const struct plan *plan, const struct lane *lane)
+{
+    return lane->stays_in_cache ? (int)smaller(CACHED_RING_BYTES / plan->piece_bytes, lane->slot_count)
+                                : lane->slot_count;
+}
+
 static int slot_of(const struct flow *flow, int index)
 {
-    return index % flow->lane->slot_count;
+    return index % flow->slot_count;
 }
 
 static bool is_full(const struct flow *flow)
 {
-    return flow->begun - flow->ended == flow->lane->slot_count;
+    return flow->begun - flow->ended == flow->slot_count;
 }
 
 static bool check(struct pipeline *pipeline, int status, const char *action)
@@ -76,6 +86,7 @@ static void stage(struct pipeline *pipeline, struct flow *flow, int index)
     staging->packed = in_slot(pipeline, flow, index);
     staging->block = transfer->block;
     staging->to_host = flow == &pipeline->down;
+    staging->stays_in_cache = flow->lane->stays_in_cache;
     staging_submit(staging);
 }
 
@@ -239,7 +250,7 @@ static bool advance_downloads(struct pipeline *pipeline)
 static bool settle(struct gpu *gpu, struct flow *flow)
 {
     bool healthy = true;
-    for (int slot = 0; slot < flow->lane->slot_count; slot++)
+    for (int slot = 0; slot < flow->slot_count; slot++)
         workers_finish(&flow->stagings[slot].batch);
     for (int role = 0; role < MATRIX_ROLES; role++)
         healthy &= window_close(gpu, &flow->windows[role]);
@@ -259,10 +270,11 @@ int pipeline_run(struct gpu *gpu, const struct plan *plan, struct outcome *outco
         outcome_give_up(outcome, REASON_HOST_MEMORY);
         return 0;
     }
-    struct pipeline pipeline = {.gpu = gpu,
-                                .plan = plan,
-                                .up = {.transfers = &plan->uploads, .lane = &gpu->up},
-                                .down = {.transfers = &plan->downloads, .lane = &gpu->down}};
+    struct pipeline pipeline = {
+        .gpu = gpu,
+        .plan = plan,
+        .up = {.transfers = &plan->uploads, .lane = &gpu->up, .slot_count = slots_for(plan, &gpu->up)},
+        .down = {.transfers = &plan->downloads, .lane = &gpu->down, .slot_count = slots_for(plan, &gpu->down)}};
     if (plan->cleared_bytes)
         check(&pipeline, gpu->table->call.fill(gpu->arena, 0, plan->cleared_bytes, gpu->up.stream), "clearing memory");
     workers_expect_more(true);

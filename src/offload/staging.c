@@ -1,61 +1,16 @@
 #include "offload/staging.h"
 
 #include "fallback/builtin/convert.h"
+#include "offload/lines.h"
 #include "support/numbers.h"
 
 #include <string.h>
 
-#define PART_BYTES (64 * KIB)
+/* Small parts bring many threads to a small copy. Long ones lose less of what they fetch ahead. */
+#define SMALL_PART_BYTES (64 * KIB)
+#define LONG_PART_BYTES (256 * KIB)
 
-enum { SQUARE = 256 };
-
-#if defined(__x86_64__)
-#include <immintrin.h>
-
-enum { LINE = 64, STRANDS = 4 };
-
-static void stream_line(__m128i *to, const __m128i *from)
-{
-#pragma GCC unroll 4
-    for (int i = 0; i < LINE / (int)sizeof *to; i++)
-        _mm_stream_si128(to + i, _mm_loadu_si128(from + i));
-}
-
-/* Streaming stores spare the memory bus from reading each line before it is written, and leave none in
- * a core's own cache, where the GPU would be slow to reach it. The hardware prefetches each page
- * on its own, so copying several strands at once keeps more reads in flight. A run too short for that fetches the
- * next one instead. */
-static void stream_bytes(char *to, const char *from, int64_t bytes, int64_t next_run)
-{
-    int64_t head = smaller((int64_t)(-(uintptr_t)to % LINE), bytes);
-    int64_t strand = bytes < 16 * KIB ? 0 : (bytes - head) / STRANDS / LINE * LINE;
-    int64_t tail = head + STRANDS * strand;
-    memcpy(to, from, head);
-    for (int64_t line = head; line < head + strand; line += LINE)
-        for (int64_t start = line; start < tail; start += strand)
-            stream_line((__m128i *)(to + start), (const __m128i *)(from + start));
-    for (; tail + LINE <= bytes; tail += LINE) {
-        __builtin_prefetch(from + tail + next_run, 0, 2);
-        stream_line((__m128i *)(to + tail), (const __m128i *)(from + tail));
-    }
-    memcpy(to + tail, from + tail, bytes - tail);
-}
-
-static void finish_streaming(void)
-{
-    _mm_sfence();
-}
-#else
-static void stream_bytes(char *to, const char *from, int64_t bytes, int64_t next_run)
-{
-    (void)next_run;
-    memcpy(to, from, bytes);
-}
-
-static void finish_streaming(void)
-{
-}
-#endif
+enum { MOST_SMALL_PARTS = 16, SQUARE = 256 };
 
 /* The row and column are the device's. */
 static struct array in_host(const struct area *area, int64_t row, int64_t column)
@@ -91,8 +46,10 @@ static void copy_run(const struct staging *staging, struct block run)
     struct array from = staging->to_host ? packed : host;
     if (to.type != from.type)
         convert(to, from, run.rows, 1);
+    else if (staging->stays_in_cache)
+        lines_share(to.data, from.data, run.rows * size, from.stride * size);
     else if (run.rows * size >= 512)
-        stream_bytes(to.data, from.data, run.rows * size, from.stride * size);
+        lines_stream(to.data, from.data, run.rows * size, from.stride * size);
     else
         memcpy(to.data, from.data, run.rows * size);
     if (clears_diagonal && !staging->to_host)
@@ -135,7 +92,7 @@ static void copy_part(const struct batch *batch, int part)
         if (!block_is_empty(kept))
             copy_run(staging, kept);
     }
-    finish_streaming();
+    lines_finish();
 }
 
 /* A part is a range of the block's squares, each of which is transposed in the cache. */
@@ -156,17 +113,18 @@ static void turn_part(const struct batch *batch, int part)
             columns = member ? smaller(right - left, member - left % member) : right - left;
             transpose_bytes((struct array){turned, SQUARE, TYPE_I8}, in_host(staging->area, top, left), rows, columns);
             for (int64_t j = 0; j < columns; j++)
-                stream_bytes(in_slot(staging, top, left + j).data, turned + j * SQUARE, rows, 0);
+                lines_stream(in_slot(staging, top, left + j).data, turned + j * SQUARE, rows, 0);
         }
     }
-    finish_streaming();
+    lines_finish();
 }
 
 void staging_submit(struct staging *staging)
 {
     int64_t bytes = staging->block.rows * staging->block.columns * type_size(staging->area->device_type);
     staging->batch.run = staging->area->is_turned ? turn_part : copy_part;
-    staging->batch.parts = (int)clamp(bytes / PART_BYTES, 1, MOST_STAGING_PARTS);
+    int64_t small_parts = clamp(bytes / SMALL_PART_BYTES, 1, MOST_SMALL_PARTS);
+    staging->batch.parts = (int)clamp(bytes / LONG_PART_BYTES, small_parts, MOST_STAGING_PARTS);
     /* A small one must not wait behind a snapshot. */
     if (staging->batch.parts == 1)
         staging->batch.run(&staging->batch, 0);

@@ -32,6 +32,7 @@ int main(void)
     add_exposure_tests(suite);
     add_solver_tests(suite);
     add_copying_tests(suite);
+    add_line_tests(suite);
     add_native_host_tests(suite);
     add_native_argument_tests(suite);
     add_native_stream_tests(suite);

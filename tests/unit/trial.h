@@ -82,6 +82,7 @@ void add_staleness_tests(Suite *suite);
 void add_exposure_tests(Suite *suite);
 void add_solver_tests(Suite *suite);
 void add_copying_tests(Suite *suite);
+void add_line_tests(Suite *suite);
 void add_native_host_tests(Suite *suite);
 void add_native_argument_tests(Suite *suite);
 void add_native_stream_tests(Suite *suite);
