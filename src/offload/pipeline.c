@@ -38,10 +38,13 @@ struct pipeline {
     bool failed;
 };
 
+/* Only plain copies push their lines out of the core's cache. Others need the whole ring to do that for them. */
 static int slots_for(const struct plan *plan, const struct lane *lane)
 {
-    return lane->stays_in_cache ? (int)smaller(CACHED_RING_BYTES / plan->piece_bytes, lane->slot_count)
-                                : lane->slot_count;
+    bool stays_in_cache = lane->stays_in_cache;
+    for (const struct area *area = plan->areas; area < plan->areas + MATRIX_ROLES; area++)
+        stays_in_cache &= area->host_type == area->device_type && !area->is_turned;
+    return (int)smaller(stays_in_cache ? CACHED_RING_BYTES / plan->piece_bytes : MOST_SLOTS, lane->slot_count);
 }
 
 static int slot_of(const struct flow *flow, int index)
