@@ -92,7 +92,7 @@ static void forget_lane(struct lane *lane)
 {
     if (lane->mapping)
         munmap(lane->mapping, lane->slot_count * SLOT_BYTES + HUGE_PAGE);
-    *lane = (struct lane){.slot_count = lane->slot_count, .stays_in_cache = lane->stays_in_cache};
+    *lane = (struct lane){.slot_count = lane->slot_count, .may_stay_in_cache = lane->may_stay_in_cache};
 }
 
 static bool open_blas(struct gpu *gpu)
@@ -204,12 +204,13 @@ bool gpu_open(struct gpu *gpu, const struct device_table *table, int device, int
     bool one_core = copy_threads == 1;
     bool pins_in_place = one_core && table->vendor->refuses_second_pin;
     int slots = one_core ? ONE_CORE_SLOTS : MOST_SLOTS;
-    *gpu = (struct gpu){.table = table,
-                        .device = device,
-                        .pins_in_place = pins_in_place,
-                        .up.slot_count = slots,
-                        .up.stays_in_cache = lines_can_be_shared() && copy_threads >= THREADS_TO_SHARE_LINES * devices,
-                        .down.slot_count = slots};
+    *gpu =
+        (struct gpu){.table = table,
+                     .device = device,
+                     .pins_in_place = pins_in_place,
+                     .up.slot_count = slots,
+                     .up.may_stay_in_cache = lines_can_be_shared() && copy_threads >= THREADS_TO_SHARE_LINES * devices,
+                     .down.slot_count = slots};
     struct visit visit = {0};
     bool opened = gpu_check(gpu, table->call.get_device(&gpu->handle, device), "finding the device") &&
                   context_enter(gpu, &visit) && read_size(gpu) && create_all(gpu);

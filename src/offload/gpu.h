@@ -14,7 +14,7 @@ enum { MOST_SLOTS = 16, ONE_CORE_SLOTS = 4, STEP_EVENTS = 64 };
 struct lane {
     device_stream stream;
     int slot_count;
-    bool stays_in_cache; /* The cores fill it with lines_share, and use only as much of it as that cache will keep. */
+    bool may_stay_in_cache;
     char *mapping;
     char *slots; /* NULL unless pinned. */
     device_event crossed[MOST_SLOTS];

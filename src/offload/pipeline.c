@@ -19,6 +19,7 @@ _Static_assert((2 * MOST_SLOTS + MOST_SNAPSHOTS) * MOST_STAGING_PARTS + MOST_FAU
 struct flow {
     const struct transfers *transfers;
     struct lane *lane;
+    bool stays_in_cache; /* The cores use lines_share, and only as many slots as that cache will keep. */
     int slot_count;
     int begun, passed, ended;
     int64_t bytes;
@@ -38,13 +39,16 @@ struct pipeline {
     bool failed;
 };
 
-/* Only plain copies push their lines out of the core's cache. Others need the whole ring to do that for them. */
-static int slots_for(const struct plan *plan, const struct lane *lane)
+static void open_flow(struct flow *flow, const struct plan *plan, const struct transfers *transfers, struct lane *lane)
 {
-    bool stays_in_cache = lane->stays_in_cache;
+    flow->transfers = transfers;
+    flow->lane = lane;
+    flow->stays_in_cache = lane->may_stay_in_cache;
+    /* Widening and transposing keep the cores busy enough, and widening leaves its lines in their own caches. */
     for (const struct area *area = plan->areas; area < plan->areas + MATRIX_ROLES; area++)
-        stays_in_cache &= area->host_type == area->device_type && !area->is_turned;
-    return (int)smaller(stays_in_cache ? CACHED_RING_BYTES / plan->piece_bytes : MOST_SLOTS, lane->slot_count);
+        flow->stays_in_cache &= area->host_type == area->device_type && !area->is_turned;
+    flow->slot_count =
+        (int)smaller(flow->stays_in_cache ? CACHED_RING_BYTES / plan->piece_bytes : MOST_SLOTS, lane->slot_count);
 }
 
 static int slot_of(const struct flow *flow, int index)
@@ -89,7 +93,7 @@ static void stage(struct pipeline *pipeline, struct flow *flow, int index)
     staging->packed = in_slot(pipeline, flow, index);
     staging->block = transfer->block;
     staging->to_host = flow == &pipeline->down;
-    staging->stays_in_cache = flow->lane->stays_in_cache;
+    staging->stays_in_cache = flow->stays_in_cache;
     staging_submit(staging);
 }
 
@@ -273,11 +277,9 @@ int pipeline_run(struct gpu *gpu, const struct plan *plan, struct outcome *outco
         outcome_give_up(outcome, REASON_HOST_MEMORY);
         return 0;
     }
-    struct pipeline pipeline = {
-        .gpu = gpu,
-        .plan = plan,
-        .up = {.transfers = &plan->uploads, .lane = &gpu->up, .slot_count = slots_for(plan, &gpu->up)},
-        .down = {.transfers = &plan->downloads, .lane = &gpu->down, .slot_count = slots_for(plan, &gpu->down)}};
+    struct pipeline pipeline = {.gpu = gpu, .plan = plan};
+    open_flow(&pipeline.up, plan, &plan->uploads, &gpu->up);
+    open_flow(&pipeline.down, plan, &plan->downloads, &gpu->down);
     if (plan->cleared_bytes)
         check(&pipeline, gpu->table->call.fill(gpu->arena, 0, plan->cleared_bytes, gpu->up.stream), "clearing memory");
     workers_expect_more(true);

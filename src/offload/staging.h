@@ -13,7 +13,7 @@ struct staging {
     struct operand packed; /* The block alone, in the device's type. */
     struct block block;
     bool to_host;
-    bool stays_in_cache; /* As its lane does. */
+    bool stays_in_cache; /* By lines_share. */
 };
 
 /* Fills in the batch and submits it, or does a small copy at once. The last batch must be done. */
