@@ -46,7 +46,7 @@ static void open_flow(struct flow *flow, const struct plan *plan, const struct t
     flow->stays_in_cache = lane->may_stay_in_cache;
     /* Widening and transposing keep the cores busy enough, and widening leaves its lines in their own caches. */
     for (const struct area *area = plan->areas; area < plan->areas + MATRIX_ROLES; area++)
-        flow->stays_in_cache &= area->host_type == area->device_type && !area->is_turned;
+        flow->stays_in_cache &= area_keeps_its_bytes(area);
     flow->slot_count =
         (int)smaller(flow->stays_in_cache ? CACHED_RING_BYTES / plan->piece_bytes : MOST_SLOTS, lane->slot_count);
 }

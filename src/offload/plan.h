@@ -45,10 +45,16 @@ struct area {
     bool is_turned; /* The caller has the transpose. */
 };
 
+/* Whether its bytes cross as they are, neither widened nor transposed. */
+static inline bool area_keeps_its_bytes(const struct area *area)
+{
+    return area->host_type == area->device_type && !area->is_turned;
+}
+
 /* Whether the bus could take the operand as it lies in the caller's memory. */
 static inline bool area_is_plain(const struct area *area)
 {
-    return area->host_type == area->device_type && area->scatter.columns == 0 && !area->is_turned;
+    return area_keeps_its_bytes(area) && area->scatter.columns == 0;
 }
 
 struct plan {

@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-/* Small parts bring many threads to a small copy. Long ones lose less of what they fetch ahead. */
+/* Small parts bring many threads to a small copy. In long ones, a plain copy loses less of what it fetches ahead. */
 #define SMALL_PART_BYTES (64 * KIB)
 #define LONG_PART_BYTES (256 * KIB)
 
@@ -124,7 +124,8 @@ void staging_submit(struct staging *staging)
     int64_t bytes = staging->block.rows * staging->block.columns * type_size(staging->area->device_type);
     staging->batch.run = staging->area->is_turned ? turn_part : copy_part;
     int64_t small_parts = clamp(bytes / SMALL_PART_BYTES, 1, MOST_SMALL_PARTS);
-    staging->batch.parts = (int)clamp(bytes / LONG_PART_BYTES, small_parts, MOST_STAGING_PARTS);
+    int64_t part_bytes = area_keeps_its_bytes(staging->area) ? LONG_PART_BYTES : SMALL_PART_BYTES;
+    staging->batch.parts = (int)clamp(bytes / part_bytes, small_parts, MOST_STAGING_PARTS);
     /* A small one must not wait behind a snapshot. */
     if (staging->batch.parts == 1)
         staging->batch.run(&staging->batch, 0);
