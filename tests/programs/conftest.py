@@ -23,6 +23,7 @@ OPENBLAS = SYSTEM / "libopenblas.so.0"
 OPENBLAS_64 = SYSTEM / "libopenblas64.so.0"
 DROP_IN = BUILD / "drop-in/.libs"
 MKL = next(BUILD.glob("wheels/lib/libmkl_rt.so*"), BUILD / "libmkl_rt.so")
+OPTIONAL_CHOICES = {"blis": SYSTEM / "libblis.so.4", MKL: MKL, OPENBLAS_64: OPENBLAS_64}
 RSCRIPT = ("/usr/bin/Rscript", "-e")
 OCTAVE = ("/usr/bin/octave-cli", "--no-history", "--norc", "--eval")
 DEBIAN_PYTHON = "/usr/bin/python3"
@@ -95,8 +96,8 @@ def run(request, tmp_path, hardware, vendor):
     ):
         if command[0] == DEBIAN_PYTHON:
             need(DEBIAN_PYTHON, "Debian's NumPy")
-        if settings.get("BLASLIFT_CPU") == "blis":
-            need(SYSTEM / "libblis.so.4", "BLIS")
+        if library := OPTIONAL_CHOICES.get(settings.get("BLASLIFT_CPU")):
+            need(library, library.name)
         report_file = tmp_path / "report.json"
         report_file.unlink(missing_ok=True)
         environment = {name: value for name, value in os.environ.items() if not name.startswith("BLASLIFT_")}

@@ -82,7 +82,7 @@ def test_a_program_with_no_blas_gets_an_installed_one(run, build):
 @pytest.mark.parametrize("own", [[OPENBLAS], ["-DINTEGER=int64_t", OPENBLAS_64]], ids=["32", "64"])
 def test_a_chosen_library_serves_callers_of_either_width(run, build, own, chosen):
     program = build("program", "multiply.c", "-DPROGRAM", *own)
-    errors = run(program, BLASLIFT_CPU=chosen if isinstance(chosen, str) else need(chosen, chosen.name)).stderr
+    errors = run(program, BLASLIFT_CPU=chosen).stderr
     if "another release of OpenBLAS" in errors:
         pytest.skip("This machine's 32-bit and 64-bit OpenBLAS are of different releases")
     assert errors == ""

@@ -12,14 +12,10 @@ def odd_library(build):
     return build("odd.so", "other_conventions.c")
 
 
-def choose(choice):
-    return {"BLASLIFT_CPU": need(choice, "MKL") if choice == MKL else choice}
-
-
 @pytest.mark.parametrize("choice", ["auto", *CHOICES], ids=str)
 def test_an_intel_or_f2c_caller_keeps_its_conventions(run, build, odd_library, choice):
     program = build("program", "other_conventions.c", "-DCALLER", odd_library)
-    result = run(program, **choose(choice))
+    result = run(program, BLASLIFT_CPU=choice)
     assert (result.stdout, result.stderr) == (DOTS + "\n", "")
 
 
@@ -27,7 +23,7 @@ def test_an_intel_or_f2c_caller_keeps_its_conventions(run, build, odd_library, c
 @pytest.mark.parametrize("integers", [32, 64])
 def test_a_gfortran_caller_is_served_by_any_library(run, build, odd_library, integers, choice):
     own = [OPENBLAS] if integers == 32 else ["-fdefault-integer-8", "-l:libopenblas64.so.0"]
-    result = run(build("program", "dots.f90", *own), **choose(odd_library if choice == "odd" else choice))
+    result = run(build("program", "dots.f90", *own), BLASLIFT_CPU=odd_library if choice == "odd" else choice)
     assert (result.stdout, result.stderr) == (DOTS + " 2\n", "")
 
 
@@ -46,7 +42,7 @@ for found, expected in (
 
 @pytest.mark.parametrize("choice", CHOICES, ids=str)
 def test_the_chosen_library_serves_a_numpy_wheel(run, choice):
-    result = run(need(WHEEL_PYTHON, "NumPy"), "-c", WHO_COMPUTES, report=True, **choose(choice))
+    result = run(need(WHEEL_PYTHON, "NumPy"), "-c", WHO_COMPUTES, report=True, BLASLIFT_CPU=choice)
     assert result.stderr == ""
     assert [result.calls(name) for name in ("zgemm", "zsyrk", "zgemv", "zdotc")] == [(1, 0)] * 4
     assert result.routine("zgemm")["library"].endswith(str(CHOICES[choice] or "built-in"))

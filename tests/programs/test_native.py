@@ -27,7 +27,7 @@ def passes(result):
 
 def test_batches_reach_a_library_that_has_them(run):
     unit_tests = need(BUILD / "tests/unit/unit", "Check")
-    settings = {"BLASLIFT_CPU": need(MKL, "MKL"), "MKL_VERBOSE": 1, "CK_RUN_CASE": "exported extensions"}
+    settings = {"BLASLIFT_CPU": MKL, "MKL_VERBOSE": 1, "CK_RUN_CASE": "exported extensions"}
     result = run(unit_tests, preload=False, gpu=True, **settings)
     assert passes(result)
     assert "GEMM_BATCH(" in result.stdout

@@ -96,7 +96,7 @@ def test_numpy_finds_no_floating_point_flag(run):
 
 def test_mkls_error_handler_does_not_loop(run, build):
     program = build("program", "error_handler.c", "-rdynamic", OPENBLAS)
-    assert run(program, BLASLIFT_CPU=need(MKL, "MKL"), MKL_THREADING_LAYER="sequential").stdout.endswith("7\n")
+    assert run(program, BLASLIFT_CPU=MKL, MKL_THREADING_LAYER="sequential").stdout.endswith("7\n")
 
 
 @pytest.mark.parametrize("way", [{}, {"preload": False, "libraries": [DROP_IN]}], ids=["preload", "drop-in"])
